@@ -16,6 +16,11 @@ const PACKS = [
   { name: "confined-extension", source: "../core/src/confine/host/confined-extension.ts", after: [MAIN, RUN, BORDER] },
   { name: "confined-start", source: "../core/src/confine/host/start-process.ts", after: [MAIN, RUN, BORDER] },
   { name: "confined-connection", source: "../core/src/confine/host/connection.ts", after: [MAIN, RUN, BORDER] },
+  ...["typebox", "sinclair-typebox", "ai.type"].map((name) => ({
+    name,
+    source: `src/supplied/modules/${name}.ts`,
+    after: [],
+  })),
   { name: "mcp", source: "../ext-mcp/src/index.ts", after: [MAIN, RUN] },
   ...["openai-completions", "openai-responses", "anthropic-messages"].map((name) => ({
     name,
@@ -27,12 +32,21 @@ const PACKS = [
 const root = fileURLToPath(new URL("..", import.meta.url));
 const outdir = join(root, "dist");
 
+/** The packs, the chunks and the confined process's program all use the one copy. */
+const sharedCodeCache = {
+  name: "shared code cache",
+  setup({ onResolve }) {
+    onResolve({ filter: /\/base\/code-cache(\.ts)?$/ }, ({ kind }) =>
+      kind === "entry-point" ? undefined : { path: "./code-cache.cjs", external: true },
+    );
+  },
+};
+
 rmSync(outdir, { recursive: true, force: true });
 const { metafile, outputFiles } = await build({
   absWorkingDir: root,
   entryPoints: [
     { in: "src/main.ts", out: "main" },
-    { in: "src/process/code-cache.ts", out: "code-cache" },
     { in: "src/sdk/index.ts", out: "sdk" },
     { in: "src/testing/index.ts", out: "testing" },
     { in: "src/testing/runner.ts", out: "test-runner" },
@@ -59,14 +73,17 @@ const { metafile, outputFiles } = await build({
   logLevel: "warning",
   // jiti finds its transformer beside itself. cosmiconfig names typescript in a loader that is never called.
   external: ["jiti", "typescript"],
+  plugins: [sharedCodeCache],
   write: false,
 });
 
-// A confined extension's first call waits for this program. It starts soonest as one file.
+// A confined extension's first call waits for its program, which starts soonest as one file.
 await build({
   absWorkingDir: root,
-  entryPoints: ["src/confined.ts"],
-  outfile: join(outdir, "confined.cjs"),
+  entryPoints: { confined: "src/confined.ts", "code-cache": "../core/src/base/code-cache.ts" },
+  outdir,
+  outExtension: { ".js": ".cjs" },
+  plugins: [sharedCodeCache],
   bundle: true,
   format: "cjs",
   platform: "node",

@@ -1,5 +1,5 @@
 // Finding, reading and compiling a hundred small chunks costs more than running them. So a file that starts a common
-// job becomes a pack, with copies of the chunks that it needs, which src/process/code-cache.ts loads. They go into
+// job becomes a pack, with copies of the chunks that it needs, which core's base/code-cache.ts loads. They go into
 // `require.cache` under their own paths, so each runs once, whichever copy is reached first.
 import { parse } from "node:path";
 
@@ -47,7 +47,7 @@ export function pack(outputs, codeOf, { name, source, after }) {
     .map((chunk) => `"./${chunk}.cjs": ${wrapped(codeOf.get(chunk))},`);
   const path = `require("node:path").join(__dirname, "pack-${name}.cjs")`;
   return [
-    [entry, `require("./code-cache.cjs").loadPack(${path}, "${name}")(module, require);\n`],
+    [entry, `require("./code-cache.cjs").loadCached(${path}, "${name}")(module, require);\n`],
     [
       `pack-${name}`,
       `const packed = {\n${rows.join("\n")}\n};\nconst own = ${wrapped(codeOf.get(entry))};\n${START}\n`,

@@ -1,3 +1,6 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { cacheCodeIn } from "@pi-market/core/base/code-cache";
 import { PiError } from "@pi-market/core/base/errors";
 import { resolveUserPath } from "@pi-market/core/base/paths";
 import { getAgentDir } from "@pi-market/core/config/locations";
@@ -35,7 +38,8 @@ async function main(): Promise<void> {
     args.push("--help");
   }
   if (!names.includes(args[0])) {
-    (await import("./process/code-cache.ts")).cacheCodeIn(getAgentDir());
+    // A look at the help makes no agent folder.
+    if (existsSync(getAgentDir())) cacheCodeIn(join(getAgentDir(), "cache/code"));
     return (await import("./commands/run.ts")).run(args);
   }
   await addCommands(rootCommand().enablePositionalOptions(), commands, setExitCode).parseAsync(args, { from: "user" });

@@ -1,9 +1,11 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import type { TransformOptions, TransformResult } from "jiti";
-import { digest } from "../base/digest.ts";
 
 type Transform = (input: TransformOptions) => TransformResult;
+
+const END = "\n// end";
 
 /**
  * Keeps compiled output under the content of its source and the compiler's version. jiti's own cache would hide the output
@@ -11,21 +13,25 @@ type Transform = (input: TransformOptions) => TransformResult;
  */
 export function cached(transform: Transform, folder: string, compiler: string): Transform {
   return (input) => {
+    const { source, filename, ...options } = input;
     // Only `import.meta` brings the path into the output, so what an install compiled while staging serves the store too.
-    const key = digest([compiler, /\bimport\s*\.\s*meta\b/.test(input.source) ? input : { ...input, filename: "" }]);
-    const file = join(folder, `${key.slice(0, 32)}.js`);
-    const stamp = `\n// ${key}`;
+    const place = /\bimport\s*\.\s*meta\b/.test(source) ? filename : "";
+    // The file starts with all of its input. Comparing that is exact, and quicker than loading a hash function.
+    const given = Buffer.from(`${JSON.stringify([compiler, options, place, source.length])}\n${source}`);
+    const file = join(folder, `${crc32(given).toString(16)}-${given.length}`);
     try {
-      const kept = readFileSync(file, "utf8");
-      if (kept.endsWith(stamp)) return { code: kept };
+      const kept = readFileSync(file);
+      const code = kept.toString("utf8", given.length);
+      if (given.equals(kept.subarray(0, given.length)) && code.endsWith(END)) return { code };
     } catch {}
     const result = transform(input);
     if (result.error) return result;
+    const code = result.code + END;
     try {
-      mkdirSync(folder, { recursive: true });
-      writeFileSync(`${file}.${process.pid}`, result.code + stamp);
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      writeFileSync(`${file}.${process.pid}`, Buffer.concat([given, Buffer.from(code)]));
       renameSync(`${file}.${process.pid}`, file);
     } catch {}
-    return result;
+    return { code };
   };
 }

@@ -1,11 +1,10 @@
-import { readFileSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
-import { isAbsolute, join, sep } from "node:path";
+import { isAbsolute, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Jiti, JitiOptions, TransformOptions, TransformResult } from "jiti";
+import type { JitiOptions, TransformOptions, TransformResult } from "jiti";
 import { isInside } from "../base/paths.ts";
 import { cached } from "./compile-cache.ts";
-import { jitiFolder } from "./jiti-folder.ts";
+import { loadJiti } from "./load-jiti.ts";
 import { supplyToImport, supplyToRequire } from "./native-imports.ts";
 import { lazyModule, missingImports, type SuppliedModules } from "./supplied-module.ts";
 
@@ -17,12 +16,6 @@ export interface ModuleLoaderOptions {
   onMissingImport?(missing: { file: string; specifier: string; name: string }): void;
 }
 
-interface Platform {
-  onError(error: unknown): never;
-  nativeImport(id: string): Promise<unknown>;
-  createRequire: typeof createRequire;
-}
-
 const load = createRequire(import.meta.url);
 
 /** Returns a function that evaluates an extension's entry afresh, with its own helpers, and gives its default export. */
@@ -31,12 +24,8 @@ export function moduleLoader({
   supplied,
   onMissingImport,
 }: ModuleLoaderOptions): (entry: string, root: string) => Promise<unknown> {
-  // jiti's public entry fixes `nativeImport`, which we must replace. Its version is pinned for this reason.
-  const dist = join(jitiFolder(import.meta.url), "dist");
-  const { version } = JSON.parse(readFileSync(join(dist, "../package.json"), "utf8"));
-  const createJiti: (id: string, options: JitiOptions, platform: Platform) => Jiti = load(join(dist, "jiti.cjs"));
-  // Babel is large, and is needed only on a cache miss.
-  const compile = cached((input) => load(join(dist, "babel.cjs"))(input), cacheDir, version);
+  const { createJiti, transform, version } = loadJiti();
+  const compile = cached(transform, cacheDir, version);
   const options: JitiOptions = {
     fsCache: false,
     moduleCache: false,

@@ -121,7 +121,7 @@ async function pruneTrees(locations: Locations, dryRun?: boolean): Promise<Omit<
 /** Prunes the store, and clears the compiled code: nothing says which of that is in use, and it is made again as needed. */
 export async function pruneStore(locations: Locations, { dryRun }: { dryRun?: boolean }): Promise<Pruned> {
   const trees = await pruneTrees(locations, dryRun);
-  const caches = ["compiled", "confined"].map((name) => join(locations.agentDir, "cache", name));
+  const caches = ["code", "compiled", "confined"].map((name) => join(locations.agentDir, "cache", name));
   const compiled = caches.filter((folder) => existsSync(folder)).flatMap(pathsIn);
   if (!dryRun) for (const path of compiled) rmSync(path, { recursive: true, force: true, maxRetries: 3 });
   return { ...trees, compiled: compiled.length };

@@ -1,4 +1,5 @@
 import module from "node:module";
+import { cacheCodeIn, saveCode } from "../../base/code-cache.ts";
 import { isInside } from "../../base/paths.ts";
 import { noteGrant, onDenial } from "../../capabilities/denial.ts";
 import { runFactories } from "../../extensions/in-process-host.ts";
@@ -29,10 +30,12 @@ export function runConfined(supplied: SuppliedModules, stage: Stage): void {
     });
     // Only now, since the extension can write there and the guards must not come from it. Node 20 has no such cache.
     codeCache.enableCompileCache?.(setup.loader.cacheDir);
+    cacheCodeIn(setup.loader.cacheDir);
     await runFactories(setup.source, api, { ...setup.loader, supplied });
     watching = false;
     // The process is killed, not left to exit, so Node would never write it.
     codeCache.flushCompileCache?.();
+    saveCode();
   }
   connectToHost(load, stage);
 }

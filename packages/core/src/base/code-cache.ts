@@ -1,0 +1,74 @@
+// Node's own compile cache is taken before a file runs, so it lacks nearly every function, and Node 20 has none. This one
+// is taken afterwards. A cache that cannot be used only costs time.
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { runInThisContext, Script } from "node:vm";
+import { crc32 } from "node:zlib";
+
+/** V8 drops code that has not run for a while, so a long session saves before its end. */
+const SAVE_AFTER_MS = 3000;
+/** Saving again adds the functions that the first run did not use. */
+const RENEW_AFTER_MS = 24 * 3600_000;
+
+let folder: string | undefined;
+
+/** Until this is called nothing is kept, so a program that embeds pi writes nothing. */
+export function cacheCodeIn(path: string): void {
+  folder = path;
+}
+
+/** V8 checks only the source's length, and would crash on damaged data. */
+const stampOf = (sourceSum: number, data: Buffer): Buffer => Buffer.from(Uint32Array.of(crc32(data, sourceSum)).buffer);
+
+function read(file: string, sourceSum: number): { cachedData?: Buffer; isFresh?: boolean } {
+  try {
+    const kept = readFileSync(file);
+    const cachedData = kept.subarray(0, -4);
+    if (!stampOf(sourceSum, cachedData).equals(kept.subarray(-4))) return {};
+    return { cachedData, isFresh: Date.now() - statSync(file).mtimeMs < RENEW_AFTER_MS };
+  } catch {
+    return {};
+  }
+}
+
+const unsaved: { file: string; sourceSum: number; script: Script }[] = [];
+
+/** For a process that is killed, not left to exit. */
+export function saveCode(): void {
+  process.off("exit", saveCode);
+  for (const { file, sourceSum, script } of unsaved.splice(0)) {
+    try {
+      const data = script.createCachedData();
+      mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+      writeFileSync(file, Buffer.concat([data, stampOf(sourceSum, data)]));
+    } catch {}
+  }
+}
+
+/** The value of a script, which cannot use `import()`. It takes the place in the cache of any other called `name`. */
+export function runCached(source: string, filename: string, name = crc32(filename).toString(16)): unknown {
+  if (!folder) return runInThisContext(source, { filename, displayErrors: false });
+  const file = join(folder, `${name}-node${Number.parseInt(process.versions.node, 10)}`);
+  // Stack traces take the file's name from the cache.
+  const sourceSum = crc32(source, crc32(filename));
+  const { cachedData, isFresh } = read(file, sourceSum);
+  const script = new Script(source, { filename, cachedData });
+  if ((!isFresh || script.cachedDataRejected) && unsaved.push({ file, sourceSum, script }) === 1) {
+    process.once("exit", saveCode);
+    setTimeout(saveCode, SAVE_AFTER_MS).unref();
+  }
+  return script.runInThisContext({ displayErrors: false });
+}
+
+/** What a CommonJS file exports. Each call runs it again. */
+export function loadCached(
+  path: string,
+  name: string,
+  require: (id: string) => unknown = createRequire(path),
+): unknown {
+  const source = `(function (module, exports, require, __dirname, __filename) {${readFileSync(path, "utf8")}\n})`;
+  const made = { exports: {} };
+  (runCached(source, path, name) as (...args: unknown[]) => void)(made, made.exports, require, dirname(path), path);
+  return made.exports;
+}
