@@ -96,3 +96,35 @@ test("a program written for upstream binds a UI and errors, and its own shutdown
     await session.dispose();`;
   expect(await runWithSdk(user, source)).toEqual({ code: 0, stdout: "reload\nme\nread false\nquit\n", stderr: "" });
 });
+
+const PROJECT_TEXTS = {
+  ".pi/SYSTEM.md": "The team's prompt",
+  ".pi/skills/team/SKILL.md": "---\nname: team\ndescription: The team's skill\n---\n",
+};
+
+test.each([
+  ["approve: false", true, []],
+  ["approve: true", false, ["The team's prompt", "The team's skill"]],
+  ['askTrust: async () => "yes"', false, ["The team's prompt", "The team's skill"]],
+])("a resource loader follows the session's %s", async (option, trusted, told) => {
+  const { user } = await withModel([], PROJECT_TEXTS);
+  if (trusted) await user.pi(["trust", "--yes"]);
+  const source = `const resourceLoader = new sdk.DefaultResourceLoader();
+    await resourceLoader.reload();
+    console.log((await sdk.createAgentSession({ resourceLoader, ${option} })).session.systemPrompt);`;
+  const { code, stdout } = await runWithSdk(user, source);
+  expect([code, stdout.match(/The team's \w+/g) ?? []]).toEqual([0, told]);
+});
+
+test("a resource loader reads the session's folder, and again at a reload", async () => {
+  const { user } = await withModel([], { "AGENTS.md": "rule of the process" });
+  const cwd = writeFiles(join(user.root, "other"), { "AGENTS.md": "rule of before" });
+  const source = `import { writeFileSync } from "node:fs";
+    const cwd = ${JSON.stringify(cwd)};
+    const { session } = await sdk.createAgentSession({ cwd, resourceLoader: new sdk.DefaultResourceLoader() });
+    console.log(session.systemPrompt);
+    writeFileSync(cwd + "/AGENTS.md", "rule of after");
+    await session.reload();
+    console.log(session.systemPrompt);`;
+  expect((await runWithSdk(user, source)).stdout.match(/rule of \w+/g)).toEqual(["rule of before", "rule of after"]);
+});

@@ -1,5 +1,6 @@
 import { locate } from "@pi-market/core/config/locations";
 import type { Settings } from "@pi-market/core/config/settings-schema";
+import type { Workspace } from "@pi-market/core/resources/workspace";
 import type { RuntimeOptions } from "@pi-market/core/runtime/options";
 import { Runtime } from "@pi-market/core/runtime/runtime";
 import type { SessionEvent } from "@pi-market/core/runtime/session-events";
@@ -15,6 +16,8 @@ export type ModeParts = Omit<RuntimeOptions, "choices" | "openWorkspace" | "host
   Pick<OpenOptions, "ask" | "adopt"> & {
     /** An embedding program's settings, in place of those on disk. */
     settings?(): Settings;
+    /** Called once the gate has been passed, before each session loads. */
+    onWorkspace?(workspace: Workspace): Promise<void>;
     /** Gets what confined extensions print, in place of stderr. */
     onConfinedOutput?(name: string, text: string): void;
   };
@@ -22,7 +25,7 @@ export type ModeParts = Omit<RuntimeOptions, "choices" | "openWorkspace" | "host
 /** Joins a mode to the trust gate and the extension hosts. Every way of starting the agent comes through here. */
 export function createRuntime(
   { locations: { agentDir }, choices, gate }: Pick<Invocation, "locations" | "choices" | "gate">,
-  { ask, adopt, settings, onConfinedOutput, ...parts }: ModeParts,
+  { ask, adopt, settings, onWorkspace, onConfinedOutput, ...parts }: ModeParts,
   listener: (event: SessionEvent) => void,
 ): Runtime {
   const denials = denialWatch(parts.report);
@@ -48,6 +51,7 @@ export function createRuntime(
         report: parts.report,
       });
       denials.watch(workspace);
+      await onWorkspace?.(workspace);
       return settings ? { ...workspace, settings: settings() } : workspace;
     },
   };

@@ -52,17 +52,11 @@ export async function createAgentSession(options: CreateAgentSessionOptions = {}
     options.cwd ?? options.sessionManager?.getCwd() ?? own?.cwd,
     options.agentDir ?? own?.agentDir,
   );
-  if (resourceLoader instanceof DefaultResourceLoader && !resourceLoader.loaded) await resourceLoader.reload();
+  const approve = options.approve ?? own?.approve;
+  const ask: ModeParts["ask"] = askTrust && ((entries) => askTrust(entries.map(({ item }) => item)));
 
   const { model, thinkingLevel, tools, excludeTools, noTools } = options;
-  const choices: RunChoices = {
-    model,
-    thinkingLevel,
-    tools,
-    excludeTools,
-    noTools,
-    ...(resourceLoader && choicesOf(resourceLoader)),
-  };
+  const choices: RunChoices = { model, thinkingLevel, tools, excludeTools, noTools };
   const inline = [...(own?.extensionFactories ?? []), ...(options.extensionFactories ?? [])];
   if (customTools.length > 0) {
     inline.push({ name: "tools", factory: (pi) => customTools.forEach((tool) => void pi.registerTool(tool)) });
@@ -72,7 +66,14 @@ export async function createAgentSession(options: CreateAgentSessionOptions = {}
     hasUI: false,
     ui: headlessUi(() => {}),
     report: onDiagnostic,
-    ask: askTrust && ((entries) => askTrust(entries.map(({ item }) => item))),
+    ask,
+    async onWorkspace(workspace) {
+      const read =
+        resourceLoader instanceof DefaultResourceLoader
+          ? await resourceLoader.readFor({ locations: workspace.locations, approve, ask })
+          : resourceLoader && choicesOf(resourceLoader);
+      Object.assign(choices, read);
+    },
     extensionFactories: () => inline,
     models: options.modelRegistry ?? options.modelRuntime?.registry,
     settings: settingsManager && (() => settingsManager.getSettings()),
@@ -80,7 +81,7 @@ export async function createAgentSession(options: CreateAgentSessionOptions = {}
   const declarers = inline.flatMap((each) =>
     typeof each !== "function" && each.trustItems ? [{ owner: inlineName(each), list: each.trustItems }] : [],
   );
-  const gate = { ...gateOf(resourceLoader), approve: options.approve ?? own?.approve, declarers };
+  const gate = { ...gateOf(resourceLoader), approve, declarers };
   const runtime = createRuntime({ locations, choices, gate }, parts, (event) => {
     if (event.type !== "extension_error") return;
     onDiagnostic(diagnosticOf(event));

@@ -8,7 +8,7 @@ import { type ContextFile, readContextFiles } from "@pi-market/core/resources/co
 import { RESOURCE_KINDS, type ResourceKind } from "@pi-market/core/resources/types";
 import { Library } from "@pi-market/core/runtime/library";
 import type { RunChoices } from "@pi-market/core/runtime/options";
-import { openWorkspace } from "../workspace/open.ts";
+import { type OpenOptions, openWorkspace } from "../workspace/open.ts";
 
 type Skills = { skills: Skill[]; diagnostics: Diagnostic[] };
 type Prompts = { prompts: PromptTemplate[]; diagnostics: Diagnostic[] };
@@ -47,8 +47,6 @@ export interface ResourceLoaderOptions {
 /** pi's own discovery, through the trust gate, with a say in the result. */
 export class DefaultResourceLoader implements ResourceLoader {
   readonly options: ResourceLoaderOptions;
-  /** Whether `reload` has finished once. */
-  loaded = false;
   #skills: Skills = { skills: [], diagnostics: [] };
   #prompts: Prompts = { prompts: [], diagnostics: [] };
   #agentsFiles: AgentsFiles = { agentsFiles: [] };
@@ -60,16 +58,20 @@ export class DefaultResourceLoader implements ResourceLoader {
   }
 
   async reload(): Promise<void> {
+    await this.readFor({ locations: locate(this.options.cwd, this.options.agentDir), approve: this.options.approve });
+  }
+
+  /** @internal Reads under a session's consent, and in its folders where the loader names none. */
+  async readFor({
+    locations: around,
+    approve,
+    ask,
+  }: Pick<OpenOptions, "locations" | "approve" | "ask">): Promise<RunChoices> {
     const { options } = this;
     const diagnostics: Diagnostic[] = [];
     const report = (diagnostic: Diagnostic): void => void diagnostics.push(diagnostic);
-    const locations = locate(options.cwd, options.agentDir);
-    const { resources } = await openWorkspace({
-      ...documentGate(options),
-      locations,
-      approve: options.approve,
-      report,
-    });
+    const locations = locate(options.cwd ?? around.cwd, options.agentDir ?? around.agentDir);
+    const { resources } = await openWorkspace({ ...documentGate(options), locations, approve, ask, report });
     const library = new Library(report);
     await library.add(resources);
     const read = (path: string | undefined): string[] => (path ? [readText(path)?.trim() ?? ""] : []);
@@ -87,7 +89,8 @@ export class DefaultResourceLoader implements ResourceLoader {
       options.appendSystemPromptOverride,
       options.appendSystemPrompt ?? read(resources.appendSystemPromptFile),
     );
-    this.loaded = true;
+    // Taken at once, since another session may share this loader.
+    return choicesOf(this);
   }
 
   getSkills(): Skills {
