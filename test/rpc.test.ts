@@ -255,3 +255,24 @@ test("/reload takes up an edited extension, and never reaches the model", async 
   expect(rpc.notices).toEqual(["old", "new"]);
   expect(model.requests).toEqual([]);
 });
+
+test("a prompt right behind /reload or set_model waits for it", async () => {
+  const { user, model } = await withModel(["One", "Two"]);
+  const { baseUrl, api } = JSON.parse(readFileSync(join(user.agentDir, "models.json"), "utf8")).providers.scripted;
+  addExtension(
+    user,
+    "slow",
+    `const pause = () => new Promise((resolve) => setTimeout(resolve, 300));
+    const live = { discover: pause, prepare: async (request) => request };
+    pi.registerProvider("slow", { baseUrl: "${baseUrl}", api: "${api}", apiKey: "key", models: [{ id: "late" }], live });
+    pi.on("session_shutdown", pause);`,
+  );
+  const rpc = startRpc(user, ["--model", "scripted/scripted-1"]);
+  const reloaded = rpc.call("prompt", { message: "/reload" });
+  await rpc.prompt("first");
+  await reloaded;
+  expect(await rpc.call("get_last_assistant_text")).toEqual({ text: "One" });
+
+  await Promise.all([rpc.call("set_model", { provider: "slow", modelId: "late" }), rpc.prompt("second")]);
+  expect(model.requests.map(({ body }) => body.model)).toEqual(["scripted-1", "late"]);
+});

@@ -17,7 +17,7 @@ interface Traits {
   /** It reaches the model or the shell, so the project's guards must have had their chance to load. */
   needsConsent?: boolean;
   /** Later commands wait for it, since they are meant for the session or the settings that it leaves. */
-  holdsBack?: boolean;
+  holdsBack?(record: object): boolean;
 }
 
 export interface RpcCommand extends Traits {
@@ -40,6 +40,8 @@ export function command<T extends TProperties>(
     },
   };
 }
+
+export const HOLDS_BACK: Traits = { holdsBack: () => true };
 
 export const optionalText = Type.Optional(Type.String());
 export const oneOf = <const T extends string>(words: readonly T[]) =>

@@ -3,7 +3,7 @@ import { THINKING_LEVELS } from "@pi-market/core/ai/types";
 import { PiError } from "@pi-market/core/base/errors";
 import { discoverModels } from "@pi-market/core/runtime/live-providers";
 import { Type } from "@sinclair/typebox";
-import { command, oneOf, type RpcCommand } from "./command.ts";
+import { command, HOLDS_BACK, oneOf, type RpcCommand } from "./command.ts";
 
 export const modelCommands: Record<string, RpcCommand> = {
   get_available_models: command({}, async ({ session }) => {
@@ -19,6 +19,7 @@ export const modelCommands: Record<string, RpcCommand> = {
       await session.selection.setModel(model);
       return model;
     },
+    HOLDS_BACK,
   ),
   cycle_model: command({}, async ({ session }) => (await session.selection.cycleModel()) ?? null),
   cycle_thinking_level: command({}, async ({ session }) => {

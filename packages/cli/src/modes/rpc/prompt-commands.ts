@@ -1,6 +1,6 @@
 import { codeOf, PiError } from "@pi-market/core/base/errors";
 import { compact } from "@pi-market/core/runtime/compaction";
-import { listCommands, submit } from "@pi-market/core/runtime/input";
+import { listCommands, slashParts, submit } from "@pi-market/core/runtime/input";
 import { clearQueues } from "@pi-market/core/runtime/queues";
 import { abortUserBash, runUserBash } from "@pi-market/core/runtime/user-bash";
 import { Type } from "@sinclair/typebox";
@@ -10,21 +10,21 @@ const image = Type.Object({ type: Type.Literal("image"), data: Type.String(), mi
 const message = { message: Type.String(), images: Type.Optional(Type.Array(image)) };
 const GUARDED = { needsConsent: true };
 
+const isReload = (text: unknown): boolean => typeof text === "string" && text.trim() === "/reload";
+
 /** Unlike `prompt`, these start no run: sent while idle, the message waits for the next one. */
 const queueing = (queue: "steer" | "followUp"): RpcCommand =>
   command(
     message,
     async ({ session }, { message: text, images }) => {
-      const slashParts = (line: string) => /^\/(\S+)\s*(.*)$/s.exec(line) ?? [];
-      const [, name = ""] = slashParts(text);
+      const [name] = slashParts(text);
       if (session.registered.commands.get(name)) {
         throw new PiError("USAGE", `The extension command /${name} cannot be queued`, "Send it with prompt.");
       }
       const streamingBehavior = session.runner.idle ? undefined : queue;
       const input = { type: "input" as const, text, images, source: "rpc" as const, streamingBehavior };
       if (await session.dispatcher.emit(input)) return { disposition: "handled" };
-      const [, template = "", args = ""] = slashParts(input.text);
-      const expanded = (await session.library.expand(template, args)) ?? input.text;
+      const expanded = (await session.library.expand(...slashParts(input.text))) ?? input.text;
       const content = [{ type: "text" as const, text: expanded }, ...(input.images ?? [])];
       session.queues[queue].push({ role: "user", content, timestamp: Date.now() });
       return { disposition: "queued" };
@@ -37,7 +37,7 @@ export const promptCommands: Record<string, RpcCommand> = {
   prompt: command(
     { ...message, streamingBehavior: Type.Optional(oneOf(["steer", "followUp"])) },
     ({ runtime, session, respond }, { message: text, images, streamingBehavior }) => {
-      if (text.trim() === "/reload" && !listCommands(session).some(({ name }) => name === "reload")) {
+      if (isReload(text) && !listCommands(session).some(({ name }) => name === "reload")) {
         return session.runner.whenReady(() => runtime.reload()).then(() => ({ disposition: "handled" }));
       }
       return submit(session, text, {
@@ -52,7 +52,7 @@ export const promptCommands: Record<string, RpcCommand> = {
         throw new PiError("SESSION_STATE", cause, 'Set it to "steer" or "followUp" to queue the message.');
       });
     },
-    GUARDED,
+    { ...GUARDED, holdsBack: (record) => "message" in record && isReload(record.message) },
   ),
   steer: queueing("steer"),
   follow_up: queueing("followUp"),

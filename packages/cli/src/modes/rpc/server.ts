@@ -69,8 +69,10 @@ export class Server {
     const command = COMMANDS.get(request.type);
     this.#turn = this.#turn.then(() => {
       const work = this.#run(request, command, remind, done);
+      // Behind one that waits for consent, an `abort` must get through.
+      const holds = command?.holdsBack?.(request) && !(command.needsConsent && this.#parts.consent.pending);
       // One turn of the event loop lets a prompt start, so that an `abort` right behind it finds its run.
-      return command?.holdsBack ? this.#untilDoneOrAsking(work) : Promise.race([work, nextTurn()]);
+      return holds ? this.#untilDoneOrAsking(work) : Promise.race([work, nextTurn()]);
     });
   }
 

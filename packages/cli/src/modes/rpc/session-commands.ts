@@ -5,9 +5,7 @@ import { listCommands } from "@pi-market/core/runtime/input";
 import { textOf } from "@pi-market/core/session/messages";
 import { sessionStats } from "@pi-market/core/session/stats";
 import { Type } from "@sinclair/typebox";
-import { command, optionalText, type RpcCommand } from "./command.ts";
-
-const REPLACING = { holdsBack: true };
+import { command, HOLDS_BACK, optionalText, type RpcCommand } from "./command.ts";
 
 /** The commands that read the session, or change it for another. */
 export const sessionCommands: Record<string, RpcCommand> = {
@@ -60,14 +58,14 @@ export const sessionCommands: Record<string, RpcCommand> = {
   new_session: command(
     { parentSession: optionalText },
     async ({ runtime }, { parentSession }) => ({ cancelled: !(await runtime.newSession({ parentSession })) }),
-    REPLACING,
+    HOLDS_BACK,
   ),
   switch_session: command(
     { sessionPath: Type.String() },
     async ({ runtime }, { sessionPath }) => ({ cancelled: !(await runtime.switchSession(sessionPath)) }),
-    REPLACING,
+    HOLDS_BACK,
   ),
-  fork: command({ entryId: Type.String() }, ({ runtime }, { entryId }) => runtime.fork(entryId), REPLACING),
+  fork: command({ entryId: Type.String() }, ({ runtime }, { entryId }) => runtime.fork(entryId), HOLDS_BACK),
   clone: command(
     {},
     ({ runtime, session }) => {
@@ -75,6 +73,6 @@ export const sessionCommands: Record<string, RpcCommand> = {
       if (!leafId) throw new PiError("SESSION_STATE", "The session is empty", "Send a prompt first.");
       return runtime.fork(leafId, { position: "at" });
     },
-    REPLACING,
+    HOLDS_BACK,
   ),
 };

@@ -1,9 +1,7 @@
 import type { Settings } from "@pi-market/core/config/settings-schema";
 import type { Session } from "@pi-market/core/runtime/session";
 import { Type } from "@sinclair/typebox";
-import { command, oneOf, type RpcCommand } from "./command.ts";
-
-const SAVED = { holdsBack: true };
+import { command, HOLDS_BACK, oneOf, type RpcCommand } from "./command.ts";
 
 async function save(session: Session, change: Settings): Promise<void> {
   await (await import("../save-setting.ts")).saveSetting(session, change);
@@ -16,7 +14,7 @@ const queueMode = (queue: "steer" | "followUp", key: "steeringMode" | "followUpM
       session.queues[queue].mode = mode;
       return save(session, { [key]: mode });
     },
-    SAVED,
+    HOLDS_BACK,
   );
 
 const automatic = (name: "autoCompaction" | "autoRetry", key: "compaction" | "retry"): RpcCommand =>
@@ -26,7 +24,7 @@ const automatic = (name: "autoCompaction" | "autoRetry", key: "compaction" | "re
       session.recovery[name] = enabled;
       return save(session, { [key]: { enabled } });
     },
-    SAVED,
+    HOLDS_BACK,
   );
 
 /** The commands that change a setting. */
