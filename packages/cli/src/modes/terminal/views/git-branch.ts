@@ -34,7 +34,9 @@ export class GitBranch {
   #read(folder: string): void {
     const before = this.name;
     try {
-      this.name = /^ref: refs\/heads\/(.*)/.exec(readFileSync(join(folder, "HEAD"), "utf8"))?.[1] ?? "detached";
+      const name = /^ref: refs\/heads\/(.*)/.exec(readFileSync(join(folder, "HEAD"), "utf8"))?.[1] ?? "detached";
+      // A repository that keeps its refs in a reftable has this stub here, whatever is checked out.
+      this.name = name === ".invalid" ? undefined : name;
     } catch {
       this.name = undefined;
     }
