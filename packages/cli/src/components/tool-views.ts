@@ -9,7 +9,7 @@ import { renderDiff } from "./diff.ts";
 import { Folded, paintedAs } from "./folded.ts";
 import { formatReadLineRange } from "./line-range.ts";
 
-export const COLLAPSED_ROWS = 8;
+const COLLAPSED_ROWS = 8;
 const COLLAPSED_DIFF_ROWS = 40;
 const COLLAPSED_ARGUMENTS = 160;
 const FILE_TOOLS = ["read", "write", "edit", "grep", "find", "ls"];

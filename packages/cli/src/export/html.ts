@@ -40,13 +40,13 @@ function* page(log: SessionManager): Generator<string> {
   yield "</main></body></html>\n";
 }
 
+export const defaultPageName = (log: SessionManager): string =>
+  `pi-session-${basename(log.getSessionFile() ?? log.getSessionId(), ".jsonl")}.html`;
+
 /** Writes the session as one page that needs nothing else, and returns its path. */
 export async function exportHtml(log: SessionManager, outputPath?: string): Promise<string> {
   const source = log.getSessionFile();
-  const path = resolveUserPath(
-    ".",
-    outputPath || `pi-session-${basename(source ?? log.getSessionId(), ".jsonl")}.html`,
-  );
+  const path = resolveUserPath(".", outputPath || defaultPageName(log));
   if (path.endsWith(".jsonl") || (source && realTarget(path) === realTarget(source))) {
     throw new PiError("USAGE", `The page would be written over ${path}, a session's name`, "Name an .html file.");
   }

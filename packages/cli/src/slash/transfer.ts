@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
-import { basename } from "node:path";
 import { PiError } from "@pi-market/core/base/errors";
 import { resolveUserPath } from "@pi-market/core/base/paths";
 import { realTarget } from "@pi-market/core/base/real-target";
 import { sizeOfFile, withLines } from "@pi-market/core/session/read-file";
 import { SessionManager } from "@pi-market/core/session/session-manager";
-import { exportHtml } from "../export/html.ts";
+import { defaultPageName, exportHtml } from "../export/html.ts";
 import { saveExport } from "../export/save.ts";
 import type { App } from "../modes/terminal/app.ts";
 import { confirm } from "../modes/terminal/dialogs/choose.ts";
@@ -23,7 +22,7 @@ export async function exportSession({ runtime, dialogs, report }: App, typed: st
   const { log } = runtime.session;
   if (log.getEntries().every(({ type }) => type !== "message")) throw emptySession();
   const source = log.getSessionFile();
-  const path = pathFrom(log, typed || `pi-session-${basename(source ?? log.getSessionId(), ".jsonl")}.html`);
+  const path = pathFrom(log, typed || defaultPageName(log));
   if (source && realTarget(path) === realTarget(source))
     throw new PiError("USAGE", `${path} is this session's own file`, "Name another.");
   if (existsSync(path) && !(await dialogs.show(confirm(`${path} exists. Replace it?`, "Replace it")))) return;
