@@ -118,3 +118,23 @@ test("a session is named, exported, left, found again by /resume and pi -r, and 
   await stepsIn(importer)([`/import ${join(user.project, "my birds.jsonl")}`, "Enter"], "About herons");
   expect(model.requests).toHaveLength(2);
 });
+
+test("words after a command that takes none come back, and the session stays", async () => {
+  const { user } = await withModel(["About herons"]);
+  const terminal = new Terminal(user, []);
+  const step = stepsIn(terminal);
+  await terminal.waitFor("scripted-1");
+  await step(["first", "Enter"], "About herons");
+  await step(["/new tests are needed", "Enter"], "/new takes nothing after it");
+  expect(await terminal.waitFor("/new tests are needed")).toContain("About herons");
+});
+
+test("a choice that could not be saved is not called the default", async () => {
+  const { user } = await withModel([]);
+  const terminal = new Terminal(user, []);
+  const step = stepsIn(terminal);
+  await terminal.waitFor("scripted-1");
+  await step(["/model", "Enter"], "make it the default");
+  writeFiles(user.agentDir, { "settings.json": "{" });
+  expect(await step(["C-s"], "Model: scripted/scripted-1")).toContain("The change is not saved");
+});

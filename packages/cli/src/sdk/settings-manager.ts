@@ -1,16 +1,15 @@
 import { join } from "node:path";
 import type { ThinkingLevel } from "@pi-market/core/ai/types";
-import { writeDataFile } from "@pi-market/core/base/data-file";
-import { withLock } from "@pi-market/core/base/file-lock";
 import { readText } from "@pi-market/core/base/files";
 import { parseJson } from "@pi-market/core/base/json";
 import { checkShape } from "@pi-market/core/base/shape";
 import { parseYaml } from "@pi-market/core/base/yaml";
 import { type Locations, locate, SETTINGS_FILES } from "@pi-market/core/config/locations";
-import { mergeSettings, readSettings } from "@pi-market/core/config/settings";
+import { mergeSettings } from "@pi-market/core/config/settings";
 import { type Settings, SettingsSchema } from "@pi-market/core/config/settings-schema";
 import { readGrants } from "@pi-market/core/trust/grants";
 import { settingItems } from "@pi-market/core/trust/setting-items";
+import { changeUserSettings } from "../modes/save-setting.ts";
 
 /** Upstream's callers expect settings at once, and `readSettings` is asynchronous. */
 function readNow(dir: string): Settings {
@@ -76,14 +75,10 @@ export class SettingsManager {
   /** Changes the user's settings. The write goes on in the background: see `flush` and `drainErrors`. */
   update(changes: Settings): void {
     this.#user = mergeSettings(this.#user, changes);
-    const dir = this.#locations?.agentDir;
-    if (!dir) return;
-    const write = async (): Promise<void> => {
-      const { path, settings } = await readSettings(dir);
-      await writeDataFile(path, checkShape(SettingsSchema, mergeSettings(settings, changes), path));
-    };
+    const locations = this.#locations;
+    if (!locations) return;
     this.#writes = this.#writes
-      .then(() => withLock(join(dir, "settings.json"), write))
+      .then(() => changeUserSettings(locations, changes))
       .catch((error) => void this.#errors.push({ scope: "global", error }));
   }
 

@@ -39,8 +39,8 @@ export async function model(app: App, wanted: string): Promise<void> {
     named.length === 1 ? { value: named[0], action: undefined } : ((await pickModel(app, models, wanted)) ?? {});
   if (!value) return;
   await session.selection.setModel(value);
-  if (action) await saveSetting(session, { defaultProvider: value.provider, defaultModel: value.id });
-  app.report({ level: "info", message: `${action ? "Default model" : "Model"}: ${modelName(value)}` });
+  const saved = action && (await saveSetting(session, { defaultProvider: value.provider, defaultModel: value.id }));
+  app.report({ level: "info", message: `${saved ? "Default model" : "Model"}: ${modelName(value)}` });
 }
 
 export async function cycleModel(
@@ -82,6 +82,6 @@ export async function thinking(app: App, wanted: string): Promise<void> {
   const { value, action } = named ? { value: named, action: undefined } : ((await app.dialogs.show(picker)) ?? {});
   if (!value) return;
   await session.selection.setThinkingLevel(value);
-  if (action) await saveSetting(session, { defaultThinkingLevel: value });
-  app.report({ level: "info", message: `${action ? "Default thinking level" : "Thinking level"}: ${value}` });
+  const saved = action && (await saveSetting(session, { defaultThinkingLevel: value }));
+  app.report({ level: "info", message: `${saved ? "Default thinking level" : "Thinking level"}: ${value}` });
 }

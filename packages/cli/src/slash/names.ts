@@ -2,12 +2,12 @@ import type { Diagnostic } from "@pi-market/core/base/diagnostic";
 import type { SlashCommandInfo } from "@pi-market/core/extensions/types/registrations";
 import { listCommands } from "@pi-market/core/runtime/input";
 import type { Session } from "@pi-market/core/runtime/session";
-import { slashCommands } from "./table.ts";
+import { slashCommand } from "./table.ts";
 
 /** Those of extensions, templates and skills. Our names stay ours, so that none can pose as `/login` or `/trust`. */
 export function addedCommands(session: Session): (SlashCommandInfo & { typed: string })[] {
   return listCommands(session).map((command) => {
-    const ours = slashCommands.some(({ name }) => name === command.name);
+    const ours = slashCommand(command.name);
     return { ...command, typed: ours ? `${command.source}:${command.name}` : command.name };
   });
 }

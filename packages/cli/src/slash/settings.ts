@@ -98,7 +98,7 @@ export async function settings(app: App): Promise<void> {
     const change = await rows[selected]?.change();
     if (!change) continue;
     Object.assign(session.settings, mergeSettings(session.settings, change));
-    saved = saved.then(() => saveSetting(session, change));
+    saved = saved.then(async () => void (await saveSetting(session, change)));
     session.track(saved);
   }
 }

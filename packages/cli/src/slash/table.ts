@@ -1,5 +1,5 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
-import { slashParts } from "@pi-market/core/runtime/input";
+import { PiError } from "@pi-market/core/base/errors";
 import type { App } from "../modes/terminal/app.ts";
 import { completeLevel, completeModel } from "./arguments.ts";
 
@@ -8,7 +8,7 @@ export type SlashRun = (app: App, args: string) => unknown;
 /** A command of the terminal's own. Help and completion read the row; only `load` brings in its code. */
 export interface SlashRow {
   name: string;
-  /** Such as `[model]`. */
+  /** Such as `[model]`. Without it, the command takes no arguments. */
   argumentHint?: string;
   description: string;
   complete?(app: App, typed: string): AutocompleteItem[];
@@ -125,10 +125,15 @@ export const slashCommands: SlashRow[] = [
   { name: "quit", description: "Leave pi", load: async () => (app) => app.quit() },
 ];
 
-/** Resolves to false where `text` names none of them. */
-export async function runSlashCommand(app: App, text: string): Promise<boolean> {
-  const [name, args] = slashParts(text.trim());
-  const row = slashCommands.find((each) => each.name === name);
-  await (await row?.load())?.(app, args);
-  return row !== undefined;
+export const slashCommand = (name: string): SlashRow | undefined => slashCommands.find((each) => each.name === name);
+
+/** Words after a command that takes none are refused: they may be a prompt, and running it would drop them. */
+export async function runSlashCommand(app: App, name: string, args = ""): Promise<void> {
+  const row = slashCommand(name);
+  if (!row) return;
+  if (args && !row.argumentHint) {
+    const hint = "Send it alone, or leave out the slash to write to the model.";
+    throw new PiError("USAGE", `/${name} takes nothing after it`, hint);
+  }
+  await (await row.load())(app, args);
 }

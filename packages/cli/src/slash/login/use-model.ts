@@ -52,8 +52,8 @@ async function useLocal(app: App, server: LocalServer, id: string): Promise<void
   const { model } = chooseModel(session.models, { provider, pattern: id }) ?? {};
   if (!model) return;
   await session.selection.setModel(model);
-  await saveSetting(session, { defaultProvider: provider, defaultModel: model.id });
-  app.report({ level: "info", message: `Using ${provider}/${model.id}, now and at the next start.` });
+  const saved = await saveSetting(session, { defaultProvider: provider, defaultModel: model.id });
+  app.report({ level: "info", message: `Using ${provider}/${model.id}${saved ? ", now and at the next start" : ""}.` });
   app.screen.redraw();
 }
 

@@ -19,7 +19,7 @@ function doublePress(ms: number): () => boolean {
 
 function actionsOf(app: App): Record<AppAction, () => unknown> {
   const [secondEscape, secondClear] = [doublePress(500), doublePress(1500)];
-  const command = (line: string) => () => runSlashCommand(app, line);
+  const command = (name: string) => () => runSlashCommand(app, name);
   const models = () => import("../../../slash/model.ts");
   const away = () => import("./step-away.ts");
   const takeText = (): string => {
@@ -38,7 +38,7 @@ function actionsOf(app: App): Record<AppAction, () => unknown> {
       const stopping = abort();
       if (!runner.idle || app.editor.getText() || !secondEscape()) return stopping;
       const action = settings.doubleEscapeAction ?? "tree";
-      return (action === "tree" || action === "fork") && runSlashCommand(app, `/${action}`);
+      return (action === "tree" || action === "fork") && runSlashCommand(app, action);
     },
     "app.clear": () => {
       if (app.editor.getText()) return app.editor.remember(takeText());
@@ -59,17 +59,17 @@ function actionsOf(app: App): Record<AppAction, () => unknown> {
     "app.suspend": async () => (await away()).suspend(app),
     "app.editor.external": async () => (await away()).editOutside(app),
     "app.clipboard.pasteImage": async () => (await import("./paste-clipboard.ts")).pasteClipboard(app),
-    "app.model.select": command("/model"),
+    "app.model.select": command("model"),
     "app.model.cycleForward": async () => (await models()).cycleModel(app, "forward"),
     "app.model.cycleBackward": async () => (await models()).cycleModel(app, "backward"),
     "app.thinking.cycle": async () => (await models()).cycleThinking(app),
     "app.message.followUp": () => app.editor.send(takeText(), "followUp"),
     "app.message.dequeue": () => app.editor.takeBackQueued(),
-    "app.message.copy": command("/copy"),
-    "app.session.new": command("/new"),
-    "app.session.resume": command("/resume"),
-    "app.session.tree": command("/tree"),
-    "app.session.fork": command("/fork"),
+    "app.message.copy": command("copy"),
+    "app.session.new": command("new"),
+    "app.session.resume": command("resume"),
+    "app.session.tree": command("tree"),
+    "app.session.fork": command("fork"),
   };
 }
 

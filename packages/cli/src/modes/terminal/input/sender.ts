@@ -3,7 +3,7 @@ import { PiError } from "@pi-market/core/base/errors";
 import { nearest } from "@pi-market/core/base/nearest";
 import { slashParts, submit } from "@pi-market/core/runtime/input";
 import { addedCommands } from "../../../slash/names.ts";
-import { slashCommands } from "../../../slash/table.ts";
+import { runSlashCommand, slashCommand, slashCommands } from "../../../slash/table.ts";
 import type { App } from "../app.ts";
 import { withImages } from "./held-images.ts";
 
@@ -25,14 +25,14 @@ export class Sender {
     if (!line) return;
     const [, bangs, command] = /^(!!?)\s*([^\s!].*)$/s.exec(line) ?? [];
     const [name, args] = slashParts(line);
-    const row = slashCommands.find((each) => each.name === name);
+    const row = slashCommand(name);
     // A bare command of ours is not worth giving back.
     let taken = row !== undefined && !args;
     const preflightResult = (): void => {
       taken = true;
     };
     try {
-      if (row) await (await row.load())(app, args);
+      if (row) await runSlashCommand(app, name, args);
       else if (command) await app.transcript.runningBash(command, { excludeFromContext: bangs === "!!" });
       else {
         const { text: prompt, images } = withImages(name ? await this.#spelledOut(line, name) : text);
