@@ -4,7 +4,7 @@ import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest"
 import { startModelServer } from "../../../../test/peers/model-server.ts";
 import { modelAt, said } from "../../../../test/peers/model-server-fixtures.ts";
 import { FORMATS } from "../../../../test/peers/model-server-requests.ts";
-import { proxyAgent } from "./proxy.ts";
+import { proxyAgent, proxyUrl } from "./proxy.ts";
 import { stream } from "./stream.ts";
 
 const context = { messages: [said("hi")] };
@@ -45,4 +45,15 @@ test("NO_PROXY and loopback addresses go direct", async () => {
   expect(await proxied("https://a.outside.invalid")).toBe(true);
   expect(await proxied("https://a.inside.invalid")).toBe(false);
   expect(await proxied("http://localhost:11434")).toBe(false);
+});
+
+test.each([
+  ["proxy.invalid:3128", "http://proxy.invalid:3128"],
+  ["me:secret@proxy.invalid:3128", "http://me:secret@proxy.invalid:3128"],
+  ["https://proxy.invalid:3128", "https://proxy.invalid:3128"],
+])("the proxy %s is reached at %s, for an HTTPS target too", (written, reached) => {
+  const target = new URL("https://model.invalid");
+  expect(proxyUrl(target, written)).toBe(reached);
+  vi.stubEnv("HTTPS_PROXY", written);
+  expect(proxyUrl(target, undefined)).toBe(reached);
 });

@@ -1,6 +1,7 @@
 import type { Agent } from "node:http";
 import { getProxyForUrl } from "proxy-from-env";
 import { ModelFailure } from "./failure.ts";
+import { proxyValues, withScheme } from "./proxy-values.ts";
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
@@ -18,8 +19,10 @@ function proxyFor(url: URL, fallback: string | undefined): string {
 
 /** The proxy for `url`, if it has one. A proxy could not reach this machine's loopback. */
 export function proxyUrl(url: URL, fallback: string | undefined): string | undefined {
-  const proxy = LOOPBACK.test(url.hostname) ? "" : proxyFor(url, fallback);
-  if (!proxy) return undefined;
+  const found = LOOPBACK.test(url.hostname) ? "" : proxyFor(url, fallback);
+  if (!found) return undefined;
+  // The library gives a bare address the scheme of the target, and so would speak TLS to the proxy.
+  const proxy = withScheme(proxyValues(fallback).find((value) => found === `${url.protocol}//${value}`) ?? found);
   if (!URL.canParse(proxy) || !/^https?:/i.test(proxy)) {
     throw new ModelFailure("request", `The proxy set for ${url.host} is not an http:// or https:// address`);
   }
