@@ -1,5 +1,6 @@
 import { type Document, isCollection, isMap, isNode, isScalar, type Node, parseDocument, visit } from "yaml";
 import { changesBetween } from "./data-changes.ts";
+import { messageOf } from "./errors.ts";
 import { syntaxError } from "./json.ts";
 
 function open(text: string, path: string): Document {
@@ -9,9 +10,24 @@ function open(text: string, path: string): Document {
   return document;
 }
 
+/** The library finds a fault in an alias only here, and does not say where. */
+function dataOf(document: Document, text: string, path: string): unknown {
+  try {
+    return document.toJS() ?? undefined;
+  } catch (error) {
+    visit(document, {
+      Alias(_key, alias) {
+        if (alias.resolve(document)) return;
+        throw syntaxError(path, text, alias.range?.[0] ?? 0, "a value that starts with * needs quotes");
+      },
+    });
+    throw syntaxError(path, text, 0, messageOf(error));
+  }
+}
+
 /** A file with no value gives `undefined`. */
 export function parseYaml(text: string, path: string): unknown {
-  return open(text, path).toJS() ?? undefined;
+  return dataOf(open(text, path), text, path);
 }
 
 /** The library hangs comments on a node and those inside it, and would drop them with it. */
@@ -34,7 +50,7 @@ function inPlaceOf(old: unknown, node: Node): Node {
 export function editYaml(text: string, next: unknown, path: string): string {
   const document = open(text, path);
   if (isScalar(document.contents) && document.contents.value === null) document.contents = null;
-  for (const change of changesBetween(document.toJS() ?? {}, next)) {
+  for (const change of changesBetween(dataOf(document, text, path) ?? {}, next)) {
     const old = document.getIn(change.path, true);
     if (change.value === undefined) {
       const parent = change.path.slice(0, -1);
