@@ -1,7 +1,7 @@
 import type { Model } from "../types.ts";
 
 /** The Claude models that think within a budget. Later ones take an effort. */
-const BUDGETED = /claude-(3|[a-z]+-4-([015]\b|\d{8}))/;
+const BUDGETED = /claude-([a-z]+-)?(3|4\b(-[015]\b|(?!-\d\d?\b)))/;
 const UNCACHED = /claude-(3-(?!7|5-haiku)|v2|instant)/;
 
 /**
