@@ -3,6 +3,7 @@ import { SUMMARY_SYSTEM_PROMPT } from "../packages/core/src/compaction/prompts.t
 import type { ModelRequest } from "./peers/model-server.ts";
 import { addExtension, call, toolSource } from "./support/agent.ts";
 import { impatientUser, OVERFLOW } from "./support/recovery.ts";
+import { writeFiles } from "./support/scratch.ts";
 
 const settings = { compaction: { keepRecentTokens: 5 } };
 const FULL = { usage: { input: 120_000, output: 5 } };
@@ -17,6 +18,7 @@ test("by hand: instructions, file lists and the previous summary are carried, an
   const script = [write, "done", "SUMMARY-1", call("read", { path: "b.txt" }), "read", "SUMMARY-2", "end"];
   const { user, model, json } = await impatientUser(script, { settings });
   addExtension(user, "squeeze", BY_HAND);
+  writeFiles(user.project, { "b.txt": "y" });
   const { of } = await json(LONG, "/squeeze mind the colours", "second", "/squeeze", "third");
   expect(said(model.requests[2])).toMatch(/\[User\]: the first.*write\(path="a.txt".*mind the colours/s);
   expect(said(model.requests[5])).toContain("SUMMARY-1");

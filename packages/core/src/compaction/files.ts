@@ -1,4 +1,5 @@
 import type { AgentMessage } from "../agent/types.ts";
+import type { ToolCall } from "../ai/types.ts";
 import { isRecord } from "../base/record.ts";
 import type { CompactionPreparation } from "../events/payloads.ts";
 import type { SessionEntry } from "../session/entries.ts";
@@ -14,6 +15,21 @@ export interface FileLists {
 
 const pathsIn = (list: unknown): string[] => (Array.isArray(list) ? list.filter((at) => typeof at === "string") : []);
 
+/** One with no result counts, since it may have run before a crash. Some servers reuse an id in a later reply. */
+function callsThatDidNotFail(messages: readonly AgentMessage[]): ToolCall[] {
+  const calls = new Set<ToolCall>();
+  let latest: ToolCall[] = [];
+  for (const message of messages) {
+    if (isAnswer(message)) {
+      latest = message.content.filter((block) => block.type === "toolCall");
+      for (const call of latest) if (!call.argumentsError) calls.add(call);
+    } else if (message.role === "toolResult" && message.isError) {
+      for (const call of latest) if (call.id === message.toolCallId) calls.delete(call);
+    }
+  }
+  return [...calls];
+}
+
 /** The files that the calls in `messages` touched, and those that pi's own summaries among `entries` list. */
 export function fileOperations(messages: readonly AgentMessage[], entries: readonly SessionEntry[]): FileOperations {
   const files: FileOperations = { read: new Set(), written: new Set(), edited: new Set() };
@@ -24,9 +40,8 @@ export function fileOperations(messages: readonly AgentMessage[], entries: reado
     for (const path of pathsIn(entry.details.modifiedFiles)) files.edited.add(path);
   }
   const byTool = new Map(Object.entries({ read: files.read, write: files.written, edit: files.edited }));
-  for (const block of messages.filter(isAnswer).flatMap(({ content }) => content)) {
-    if (block.type !== "toolCall" || block.argumentsError || typeof block.arguments?.path !== "string") continue;
-    byTool.get(block.name)?.add(block.arguments.path);
+  for (const { name, arguments: input } of callsThatDidNotFail(messages)) {
+    if (typeof input?.path === "string") byTool.get(name)?.add(input.path);
   }
   return files;
 }
