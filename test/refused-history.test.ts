@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { ModelRequest } from "./peers/model-server.ts";
 import { FORMATS } from "./peers/model-server-requests.ts";
-import { addExtension, call, toolSource } from "./support/agent.ts";
+import { addExtension, call, toolSource, withModel } from "./support/agent.ts";
 import { impatientUser, OVERFLOW, refusal } from "./support/recovery.ts";
 
 const sent = ({ body }: ModelRequest) => JSON.stringify(body);
@@ -101,4 +101,16 @@ test("a prompt refused for no stated reason does not spoil the next", async () =
   expect((await user.pi(["-p", "first", "spoilt"])).code).toBe(1);
   expect(await user.pi(["-p", "-c", "next"])).toMatchObject({ code: 0, stdout: "ok\n" });
   expect(sent(model.requests.at(-1))).toMatch(/first.*left out.*next/);
+});
+
+test.for([
+  'pi.on("session_start", () => pi.sendMessage(bad));',
+  'pi.on("before_agent_start", () => ({ message: bad }));',
+  'pi.on("turn_end", () => ({ entries: [{ type: "custom_message", ...bad }] }));',
+])("an extension's message with an object for content is refused, and the session goes on: %s", async (send) => {
+  const { user } = await withModel(["one", "two"]);
+  addExtension(user, "sloppy", `const bad = { customType: "note", content: { a: 1 }, display: true }; ${send}`);
+  const { stderr } = await user.pi(["-p", "first"]);
+  expect(stderr).toContain('The content of a "note" message is neither text nor a list of blocks');
+  expect((await user.pi(["-p", "-c", "second"])).stdout).toBe("two\n");
 });

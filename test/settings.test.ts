@@ -21,3 +21,18 @@ test("a wrong value of a terminal setting is named", async () => {
   expect(code).toBe(1);
   expect(stderr).toMatch(/'tree' or 'fork' or 'none' at "doubleEscapeAction"/);
 });
+
+test("a project's externalEditor is ignored, and holds up no run", async () => {
+  const { user } = await withModel(["done"], { ".pi/settings.json": { externalEditor: "./edit.sh" } });
+  const stderr = expect.stringContaining("ignored externalEditor");
+  expect(await user.pi(["-p", "Hello"])).toMatchObject({ code: 0, stdout: "done\n", stderr });
+});
+
+test("a default model that cannot be used is not passed over in silence", async () => {
+  const { user } = await withModel(["done"]);
+  writeFiles(user.agentDir, { "settings.json": { defaultProvider: "nobody", defaultModel: "m" } });
+  const stderr = expect.stringMatching(
+    /The default in your settings, nobody\/m, is not available, so pi uses scripted\//,
+  );
+  expect(await user.pi(["-p", "Hello"])).toMatchObject({ code: 0, stdout: "done\n", stderr });
+});

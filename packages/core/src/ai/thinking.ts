@@ -6,6 +6,12 @@ export function isThinkingLevel(word: string): word is ThinkingLevel {
   return (THINKING_LEVELS as readonly string[]).includes(word);
 }
 
+/** Takes the level off a model's pattern, such as `sonnet:high`. Any other suffix is part of the id. */
+export function splitThinkingLevel(pattern: string): [rest: string, level?: ThinkingLevel] {
+  const [, rest = "", suffix = ""] = /^(.*):(\w+)$/.exec(pattern) ?? [];
+  return isThinkingLevel(suffix) ? [rest, suffix] : [pattern];
+}
+
 /** `xhigh` and `max` count only where the model names them. */
 export function supportedThinkingLevels(model: Thinker): ThinkingLevel[] {
   if (!model.reasoning) return ["off"];

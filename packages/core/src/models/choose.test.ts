@@ -29,6 +29,7 @@ test.each([
   [{ provider: "OpenAI" }, "openai/gpt-6.2-sol"],
   [{ settings: { defaultProvider: "local", defaultModel: "qwen:7b" } }, "local/qwen:7b"],
   [{ settings: { defaultProvider: "local", defaultModel: "unlisted" } }, "local/unlisted"],
+  [{ settings: { defaultModel: "ollama/library/qwen3:8b" } }, "ollama/library/qwen3:8b"],
   [{ settings: { defaultProvider: "openai", defaultModel: "gpt-4o" } }, "local/first"],
 ])("%j chooses %s", (wish, expected) => {
   expect(chosen(wish)).toBe(expected);

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isThinkingLevel } from "../ai/thinking.ts";
+import { splitThinkingLevel } from "../ai/thinking.ts";
 import type { Model, ThinkingLevel } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
 import { BUILTIN_PROVIDERS, builtinModels } from "./builtin.ts";
@@ -73,9 +73,7 @@ function match(registry: ModelRegistry, pattern: string, { provider, bringsKey }
   const whole = exact(pattern);
   if (whole) return { model: whole };
 
-  const suffix = /:(\w+)$/.exec(pattern)?.[1] ?? "";
-  const thinkingLevel = isThinkingLevel(suffix) ? suffix : undefined;
-  const text = thinkingLevel ? pattern.slice(0, -suffix.length - 1) : pattern;
+  const [text, thinkingLevel] = splitThinkingLevel(pattern);
   const scope = prefix ?? provider;
   const id = prefix ? text.slice(prefix.length + 1) : text;
   if (!id) return undefined;
@@ -97,8 +95,13 @@ function fromSettings(registry: ModelRegistry, available: Model[], wish: ModelWi
   );
   if (!id) return provider ? defaultAmong(offered) : undefined;
   const listed = offered.find((model) => model.id === id || `${model.provider}/${model.id}` === id);
-  if (listed || !provider) return listed ?? available.find((model) => `${model.provider}/${model.id}` === id);
-  const model = registry.find(provider, id) ?? registry.unlisted(provider, id);
+  if (listed) return listed;
+  const [owner = "", ...rest] = provider ? [provider, id] : id.split("/");
+  const ownId = rest.join("/");
+  if (!ownId) return undefined;
+  // A server that lists its own models has none beside them.
+  const takesAny = provider || !registry.liveProviders().some(([each]) => each === owner);
+  const model = registry.find(owner, ownId) ?? (takesAny ? registry.unlisted(owner, ownId) : undefined);
   return model && registry.hasConfiguredAuth(model) ? model : undefined;
 }
 

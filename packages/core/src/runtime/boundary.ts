@@ -3,7 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import type { Boundary, BoundaryDraft } from "../events/payloads.ts";
 import type { ContextEditEntry, EntryDraft, SessionEntry } from "../session/entries.ts";
 import { kindOf } from "../session/entry-tree.ts";
-import { convertToLlm } from "../session/messages.ts";
+import { checkContent, convertToLlm } from "../session/messages.ts";
 import { project } from "../session/projection.ts";
 import { pendingMessages } from "./queues.ts";
 import type { Session } from "./session.ts";
@@ -67,6 +67,7 @@ export function commitBoundary(session: Parts, boundary: Boundary): boolean {
     for (const draft of boundary.entries) {
       if (!DRAFT_TYPES.includes(draft.type))
         throw new Error(`"${draft.type}" is not a type of entry that may be added`);
+      if (draft.type === "custom_message") checkContent(draft.customType, draft.content ?? "");
       if (draft.type === "context_edit") checkEdit(log.requireEntry(draft.targetId), draft);
       if (draft.type === "compaction" && draft.firstKeptEntryId) log.requireEntry(draft.firstKeptEntryId);
     }

@@ -8,9 +8,10 @@ import { COMPACTION_TASK, SPLIT_TURN_NOTE, withFocus } from "../compaction/promp
 import { estimateAll } from "../compaction/tokens.ts";
 import type { BeforeCompact, CompactionCause, CompactionPreparation, CompactionResult } from "../events/payloads.ts";
 import type { CompactionEntry } from "../session/entries.ts";
+import { requireModel } from "./model-selection.ts";
 import { pendingMessages } from "./queues.ts";
 import type { Session } from "./session.ts";
-import { requireModel, summarize } from "./summarize.ts";
+import { summarize } from "./summarize.ts";
 
 type Outcome = { fromExtension: boolean } & (
   | { result: CompactionResult; entry: CompactionEntry }

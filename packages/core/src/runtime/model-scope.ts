@@ -1,13 +1,11 @@
-import { isThinkingLevel } from "../ai/thinking.ts";
+import { splitThinkingLevel } from "../ai/thinking.ts";
 import type { Model } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
 import { chooseModel, type ModelChoice } from "../models/choose.ts";
 import type { ModelRegistry } from "../models/registry.ts";
 
 function globbed(models: Model[], pattern: string): ModelChoice[] {
-  const suffix = /:(\w+)$/.exec(pattern)?.[1] ?? "";
-  const thinkingLevel = isThinkingLevel(suffix) ? suffix : undefined;
-  const glob = thinkingLevel ? pattern.slice(0, -suffix.length - 1) : pattern;
+  const [glob, thinkingLevel] = splitThinkingLevel(pattern);
   // Not a path's glob: here `*` also crosses the slashes within an id.
   const source = glob.replace(/\*+|[^\w[\]-]/g, (sign) => (sign[0] === "*" ? ".*" : sign === "?" ? "." : `\\${sign}`));
   const expression = new RegExp(`^${source}$`, "i");

@@ -1,7 +1,7 @@
 import { clampThinkingLevel, isThinkingLevel, supportedThinkingLevels } from "../ai/thinking.ts";
 import type { Model, ThinkingLevel } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
-import { chooseModel, type ModelChoice } from "../models/choose.ts";
+import { chooseModel, type ModelChoice, noModelError } from "../models/choose.ts";
 import { modelsMatching } from "./model-scope.ts";
 import type { Session } from "./session.ts";
 
@@ -14,6 +14,15 @@ export interface ModelCycleResult {
 }
 
 const nameOf = ({ provider, id }: Pick<Model, "provider" | "id">): string => `${provider}/${id}`;
+
+export function requireModel({
+  selection,
+  workspace,
+  models,
+}: Pick<Session, "selection" | "workspace" | "models">): Model {
+  if (!selection.model) throw noModelError(workspace.locations.agentDir, models);
+  return selection.model;
+}
 
 /** The model and thinking level that the next request will use. */
 export class ModelSelection {
@@ -91,8 +100,23 @@ export class ModelSelection {
       options.report({ level: "warning", message: `No model matches "${pattern}"`, hint });
     }
     const scope = this.scopedModels;
+    if (scope.length === 0 && preferred) this.#noteStandIn(preferred.model);
     const saved = settings.defaultModel && preferred && nameOf(preferred.model);
     return scope.find(({ model }) => nameOf(model) === saved) ?? scope[0] ?? preferred;
+  }
+
+  /** The work would otherwise go to a provider that the user did not choose, with no word of it. */
+  #noteStandIn(model: Model): void {
+    const { settings, options } = this.#session;
+    const { defaultProvider, defaultModel } = settings;
+    const isOfProvider = !defaultProvider || defaultProvider === model.provider;
+    if (isOfProvider && (!defaultModel || [model.id, nameOf(model)].includes(defaultModel))) return;
+    const wish = [defaultProvider, defaultModel].filter(Boolean).join("/");
+    options.report({
+      level: "warning",
+      message: `The default in your settings, ${wish}, is not available, so pi uses ${nameOf(model)}`,
+      hint: "`pi --list-models` shows those that have a key.",
+    });
   }
 
   /** Notes the model and level in the log, where its branch says otherwise. */

@@ -6,9 +6,9 @@ import { calculateContextTokens, estimateAll, isAnswer } from "../compaction/tok
 import { type ProjectedSessionEntry, project } from "../session/projection.ts";
 import { compactInRun, planCompaction } from "./compaction.ts";
 import { contextTokens } from "./context-usage.ts";
+import { requireModel } from "./model-selection.ts";
 import { Retries } from "./retry.ts";
 import type { Session } from "./session.ts";
-import { requireModel } from "./summarize.ts";
 
 /** A way to have a failed request answered after all. */
 export interface SecondChance {

@@ -1,6 +1,7 @@
 import { runLoop } from "../agent/loop.ts";
 import type { AgentMessage } from "../agent/types.ts";
 import type { Model, UserMessage } from "../ai/types.ts";
+import { toPiError } from "../base/errors.ts";
 import { type CustomMessage, customMessage, textOf } from "../session/messages.ts";
 import { commitBoundary, withBoundary } from "./boundary.ts";
 import { loopHost } from "./loop-host.ts";
@@ -20,7 +21,10 @@ function describeTrigger(trigger: Trigger) {
   };
 }
 
-async function openingMessages({ prompt, dispatcher, queues }: Session, trigger: Trigger): Promise<AgentMessage[]> {
+async function openingMessages(
+  { prompt, dispatcher, queues, options }: Session,
+  trigger: Trigger,
+): Promise<AgentMessage[]> {
   const added = await prompt.beginRun((systemPromptOptions) =>
     dispatcher.emit({
       type: "before_agent_start",
@@ -31,7 +35,16 @@ async function openingMessages({ prompt, dispatcher, queues }: Session, trigger:
       },
     }),
   );
-  return [trigger, ...queues.nextTurn.take(), ...(added ?? []).map(customMessage)];
+  const usable = (added ?? []).flatMap((input) => {
+    try {
+      return customMessage(input);
+    } catch (error) {
+      const { message, hint } = toPiError(error);
+      options.report({ level: "error", message, hint });
+      return [];
+    }
+  });
+  return [trigger, ...queues.nextTurn.take(), ...usable];
 }
 
 /** Everything that one prompt sets off: the loop, and more of it while messages wait or a handler asks. */

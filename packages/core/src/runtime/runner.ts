@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { deferred } from "../base/deferred.ts";
 import { messageOf, PiError } from "../base/errors.ts";
-import { noModelError } from "../models/choose.ts";
 import { storeMessage } from "./loop-host.ts";
+import { requireModel } from "./model-selection.ts";
 import { run, type Trigger } from "./run.ts";
 import type { Session } from "./session.ts";
 
@@ -77,8 +77,7 @@ export class Runner {
   /** Starts a run, and resolves when it has settled. Throws at once where none can start. */
   start(trigger: Trigger): Promise<void> {
     const session = this.#session;
-    const { model } = session.selection;
-    if (!model) throw noModelError(session.workspace.locations.agentDir, session.models);
+    const model = requireModel(session);
     return this.occupy(
       (signal, release) => {
         this.#run = signal;

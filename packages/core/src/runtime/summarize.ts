@@ -7,10 +7,10 @@ import { BRANCH_TASK, SUMMARY_SYSTEM_PROMPT, summaryRequest, withFocus } from ".
 import { serializeConversation } from "../compaction/serialize.ts";
 import { isAnswer, textTokens } from "../compaction/tokens.ts";
 import type { TreeOptions } from "../events/payloads.ts";
-import { noModelError } from "../models/choose.ts";
 import type { SessionEntry } from "../session/entries.ts";
 import { convertToLlm, textOf } from "../session/messages.ts";
 import { project } from "../session/projection.ts";
+import { requireModel } from "./model-selection.ts";
 import { requestOptions } from "./request.ts";
 import type { Session } from "./session.ts";
 import type { SummarySource } from "./session-events.ts";
@@ -31,11 +31,6 @@ interface SummaryJob {
   files: FileLists;
   origin: SummarySource;
   signal: AbortSignal;
-}
-
-export function requireModel({ selection, workspace }: Session): Model {
-  if (!selection.model) throw noModelError(workspace.locations.agentDir);
-  return selection.model;
 }
 
 const outputLimit = (model: Model): number => Math.min(model.maxTokens, Math.floor(model.contextWindow / 4));

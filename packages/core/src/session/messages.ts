@@ -1,5 +1,7 @@
 import type { AgentMessage } from "../agent/types.ts";
 import type { Content, Message, TextContent, Tool } from "../ai/types.ts";
+import { PiError } from "../base/errors.ts";
+import { isRecord } from "../base/record.ts";
 
 /** The prompt and tools as a message. Later ones patch earlier ones: see `replaySystemMessages`. */
 export interface SystemMessage {
@@ -61,7 +63,15 @@ declare module "../agent/types.ts" {
   }
 }
 
+/** Extensions are not always type-checked, and stored content of another shape would fail every later prompt. */
+export function checkContent(customType: string, content: unknown): void {
+  if (typeof content === "string" || (Array.isArray(content) && content.every(isRecord))) return;
+  const cause = `The content of a "${customType}" message is neither text nor a list of blocks`;
+  throw new PiError("EXTENSION_FAILED", cause, "Its author should put other data in `details`.");
+}
+
 export function customMessage({ customType, content, display, details }: CustomMessageInput): CustomMessage {
+  checkContent(customType, content ?? "");
   return { role: "custom", customType, content: content ?? "", display, details, timestamp: Date.now() };
 }
 
@@ -70,9 +80,12 @@ export function textOf(content: string | readonly { type: string; text?: string 
   return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
 }
 
-function describeShellRun({ command, output, exitCode, cancelled, fullOutputPath }: BashExecutionMessage): string {
+function describeShellRun(run: BashExecutionMessage): string {
+  const { command, output, exitCode, cancelled, truncated, fullOutputPath } = run;
   const ending = cancelled ? "It was cancelled." : exitCode ? `It exited with code ${exitCode}.` : "";
-  const rest = fullOutputPath ? `The output is cut; all of it is in ${fullOutputPath}.` : "";
+  const rest = fullOutputPath
+    ? `The output is cut; all of it is in ${fullOutputPath}.`
+    : truncated && "The output is cut.";
   return [`I ran a shell command: ${command}`, `<output>\n${output}\n</output>`, ending, rest]
     .filter(Boolean)
     .join("\n");

@@ -13,6 +13,7 @@ import type { TrustItem } from "./item.ts";
 export const USER_ONLY_SETTINGS = [
   "defaultProjectTrust",
   "httpProxy",
+  "externalEditor",
   "selfUpdateCommand",
   "cacheWarming",
   "policy",
@@ -23,8 +24,7 @@ export const USER_ONLY_SETTINGS = [
 const CODE_SETTINGS = new Map([
   ["shellPath", "This program runs every shell command."],
   ["shellCommandPrefix", "This runs before every shell command."],
-  ["externalEditor", "This runs when you open the external editor."],
-  ["npmCommand", "This names the program to run in place of npm."],
+  ["npmCommand", "pi does not use this, but an extension may run it in place of npm."],
 ]);
 
 /** What these lists name are items themselves. `$schema` is for editors. */
