@@ -1,5 +1,6 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { codeOf, messageOf } from "../base/errors.ts";
+import { MAX_TIMER_MS } from "../base/timer.ts";
 import { VERSION } from "../base/version.ts";
 import type { Assembler } from "./assembler.ts";
 import { ModelFailure, Refusal } from "./failure.ts";
@@ -9,9 +10,7 @@ import type { Model, ProviderHeaders, StreamOptions } from "./types.ts";
 /** Sees each piece of a response body before the SDK does. */
 export type Watcher = (bytes: Buffer) => void;
 
-const DEFAULT_TIMEOUT_MS = 300_000;
-/** The longest that a timer can wait. */
-const FOREVER_MS = 2 ** 31 - 1;
+export const DEFAULT_TIMEOUT_MS = 300_000;
 
 /** Merges whatever the case of the names. A later layer wins, and its `null` removes. */
 export function mergeHeaders(...layers: (ProviderHeaders | undefined)[]): ProviderHeaders {
@@ -66,7 +65,7 @@ export async function send(
 ): Promise<Response> {
   const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   const agent = await httpAgentFor(url, options.proxy);
-  const limit = Math.min((options.timeoutMs ?? DEFAULT_TIMEOUT_MS) || FOREVER_MS, FOREVER_MS);
+  const limit = Math.min((options.timeoutMs ?? DEFAULT_TIMEOUT_MS) || MAX_TIMER_MS, MAX_TIMER_MS);
   init.signal?.throwIfAborted();
   return new Promise<Response>((resolve, reject) => {
     const lookup = agent ? undefined : options.lookupFor?.(url);
@@ -158,7 +157,7 @@ export function clientOptions(
     apiKey: "unused",
     fetch: modelFetch(model, options, reply, formatHeaders, watch),
     maxRetries: 0,
-    timeout: FOREVER_MS,
+    timeout: MAX_TIMER_MS,
     logLevel: "off" as const,
   };
 }

@@ -24,7 +24,7 @@ export const PackageEntrySchema = Type.Union([
 ]);
 
 /** Closed, since a misspelt key would switch a rule off unseen. */
-export const PolicySchema = Type.Object(
+const PolicySchema = Type.Object(
   {
     allow: Type.Optional(Strings),
     deny: Type.Optional(Strings),

@@ -15,7 +15,7 @@ import type {
 import { PiError } from "../base/errors.ts";
 import { ambient } from "./ambient.ts";
 import type { Provider } from "./compose.ts";
-import type { Environment } from "./config-value.ts";
+import { type Environment, isCommand } from "./config-value.ts";
 import { type KeySource, Keys, type RequestAuth } from "./keys.ts";
 import { readModelsFile } from "./models-file.ts";
 import type { LiveProvider, ProviderConfig } from "./provider-config.ts";
@@ -122,7 +122,7 @@ export class ModelRegistry {
     const provider = this.#providers.get(id);
     const source = this.#keys.source(provider);
     if (!source?.ready) return { configured: false };
-    const config = provider.apiKey?.startsWith("!") ? "models_json_command" : "models_json_key";
+    const config = isCommand(provider.apiKey ?? "") ? "models_json_command" : "models_json_key";
     const names = {
       runtime: "runtime",
       stored: "stored",

@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { PiError } from "../base/errors.ts";
 import { isInside, portablePath, resolveUserPath } from "../base/paths.ts";
+import { builtinNamed } from "./builtin-entry.ts";
 import { documentsIn, indexOf, isResourceFile } from "./discover.ts";
 import { typeOf, visibleChildren } from "./folder.ts";
 import type { Manifest } from "./manifest.ts";
@@ -23,7 +24,7 @@ export interface Loose {
 export type OnFault = (kind: ResourceKind, error: unknown, path: string) => void;
 
 /** `builtin:NAME`, switched on or off, names no path. */
-export const isBuiltin = (entry: string): boolean => /^[!+-]?builtin:/.test(entry);
+export const isBuiltin = (entry: string): boolean => builtinNamed(entry) !== undefined;
 
 /** What messages call a path: from `root` where it lies below, else from the home folder, else in full. */
 export function shortPath(root: string, path: string): string {

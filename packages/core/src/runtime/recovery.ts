@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AssistantMessage, Failure } from "../ai/types.ts";
+import { MAX_TIMER_MS } from "../base/timer.ts";
 import type { Settings } from "../config/settings-schema.ts";
 
 export interface RetryPlan {
@@ -10,8 +11,6 @@ export interface RetryPlan {
 }
 
 const PASSING: readonly Failure["kind"][] = ["rate", "overload", "network"];
-/** A timer set for longer fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** A session's switches for compaction and retry, and whether either is under way. */
 export class Recovery {
@@ -44,9 +43,9 @@ export class Recovery {
     if (!this.autoRetry || attempt > maxRetries) return undefined;
     if (stopReason !== "error" || !failure || !PASSING.includes(failure.kind)) return undefined;
     const asked = failure.retryAfterMs ?? 0;
-    if (asked > ((provider?.maxRetryDelayMs ?? 60_000) || LONGEST_TIMER_MS)) return undefined;
+    if (asked > ((provider?.maxRetryDelayMs ?? 60_000) || MAX_TIMER_MS)) return undefined;
     const backOff = Math.min(baseDelayMs * 2 ** (attempt - 1), maxAgentDelayMs);
-    const delayMs = Math.min(Math.max(asked, backOff), LONGEST_TIMER_MS);
+    const delayMs = Math.min(Math.max(asked, backOff), MAX_TIMER_MS);
     return { attempt, maxAttempts: maxRetries, delayMs, errorMessage };
   }
 

@@ -1,3 +1,4 @@
+import { DEFAULT_TIMEOUT_MS } from "../ai/transport.ts";
 import { messageOf, PiError } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import type { SessionShutdown, SessionStart } from "../events/payloads.ts";
@@ -19,8 +20,6 @@ import type { RuntimeOptions } from "./options.ts";
 import { Session } from "./session.ts";
 import type { SessionEvent } from "./session-events.ts";
 import { restoreTools, toolRecorder } from "./tool-record.ts";
-
-const DEFAULT_TIMEOUT_MS = 300_000;
 
 function openModels({ locations, settings }: Workspace): ModelRegistry {
   const timeout = settings.httpIdleTimeoutMs ?? DEFAULT_TIMEOUT_MS;

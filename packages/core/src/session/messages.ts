@@ -75,10 +75,7 @@ export function customMessage({ customType, content, display, details }: CustomM
   return { role: "custom", customType, content: content ?? "", display, details, timestamp: Date.now() };
 }
 
-export function textOf(content: string | readonly { type: string; text?: string }[]): string {
-  if (typeof content === "string") return content;
-  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
-}
+export { textOf } from "../ai/text.ts";
 
 function describeShellRun(run: BashExecutionMessage): string {
   const { command, output, exitCode, cancelled, truncated, fullOutputPath } = run;

@@ -104,8 +104,11 @@ export function readSessionFile(path: string): StoredSession | undefined {
   });
 }
 
+export const noSessionAt = (path: string): PiError =>
+  new PiError("SESSION_NOT_FOUND", `There is no session at ${path}`, "`pi -r` lists the saved sessions.");
+
 export function requireSessionFile(path: string): StoredSession {
   const stored = readSessionFile(path);
-  if (stored) return stored;
-  throw new PiError("SESSION_NOT_FOUND", `There is no session at ${path}`, "`pi -r` lists the saved sessions.");
+  if (!stored) throw noSessionAt(path);
+  return stored;
 }

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { PiError } from "../base/errors.ts";
-import { sizeOfFile } from "./read-file.ts";
+import { noSessionAt, sizeOfFile } from "./read-file.ts";
 import { SessionManager } from "./session-manager.ts";
 
 /** Throws where the folder that a session runs in is gone. */
@@ -12,9 +12,7 @@ export function assertFolderExists(cwd: string, file: string): void {
 
 /** A session that exists and can be run. */
 export function openSaved(path: string, sessionDir?: string): SessionManager {
-  if (sizeOfFile(path) === undefined) {
-    throw new PiError("SESSION_NOT_FOUND", `There is no session at ${path}`, "`pi -r` lists the saved sessions.");
-  }
+  if (sizeOfFile(path) === undefined) throw noSessionAt(path);
   const log = SessionManager.open(path, sessionDir);
   assertFolderExists(log.getCwd(), path);
   return log;

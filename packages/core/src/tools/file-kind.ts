@@ -4,7 +4,7 @@ import type { Stats } from "node:fs";
 export const MAX_IMAGE_BYTES = 3.75 * 1024 * 1024;
 
 /** How much of a file's start decides its kind. */
-export const SNIFF_BYTES = 8192;
+const SNIFF_BYTES = 8192;
 
 const SIGNATURES: [string, RegExp][] = [
   ["image/png", /^89504e470d0a1a0a/],

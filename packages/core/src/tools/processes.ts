@@ -1,5 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
+import { MAX_TIMER_MS } from "../base/timer.ts";
 import type { OutputPipe } from "./output-pipe.ts";
 
 /** Between SIGTERM and SIGKILL: time for a program to remove its lock files. */
@@ -7,8 +8,6 @@ const GRACE_MS = 1000;
 /** Once a program has exited, its pipes are read until they have been quiet this long, or for `LINGER_MS` at most. */
 const QUIET_MS = 100;
 const LINGER_MS = 500;
-/** Node fires a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const WINDOWS = process.platform === "win32";
 

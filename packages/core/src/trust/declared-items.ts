@@ -10,7 +10,6 @@ import { Fingerprint } from "./fingerprint.ts";
 import type { TrustItem } from "./item.ts";
 
 const OWN_KINDS = "package override npmrc extension setting skill prompt theme system-prompt".split(" ");
-const MAX_NAMED = 6;
 
 const Declared = Type.Array(
   Type.Object({
@@ -37,13 +36,10 @@ export function declaredItem(locations: Locations, owner: string, declared: Decl
   const { kind, id, data, code, runs = [] } = declared;
   const print = new Fingerprint(locations, `The ${kind} ${id}`);
   for (const { words, cwd = "." } of runs) coverCommand(print, resolveUserPath(locations.projectRoot, cwd), words);
-  const files = [...print.files].map((file) => print.nameOf(file));
-  const facts = [...(declared.facts ?? [])];
-  const more = files.length > MAX_NAMED ? ` and ${files.length - MAX_NAMED} more files` : "";
-  if (files.length > 0) facts.push(["Includes", files.slice(0, MAX_NAMED).join(", ") + more]);
+  const facts = [...(declared.facts ?? []), ...print.includes()];
   const definition = digest({ owner, data, code });
   // "Trust my own edits" reaches its scripts. Its definition shares a file with other items, so it is asked about.
-  const content = files.length > 0 ? print.content(locations.projectRoot, [definition]) : undefined;
+  const content = print.files.size > 0 ? print.content(locations.projectRoot, [definition]) : undefined;
   return { kind, id, title: id, digest: print.digest(definition), code, facts, content };
 }
 

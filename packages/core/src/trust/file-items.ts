@@ -11,18 +11,11 @@ import type { TrustItem } from "./item.ts";
 
 type Facts = NonNullable<TrustItem["facts"]>;
 
-const MAX_NAMED = 6;
-
 /** Says where a link leads, and which other files the answer covers. */
 function factsOf(print: Fingerprint, path: string, shown: readonly string[]): Facts {
   const real = realpathSync(path);
-  const own = shown.map((file) => realpathSync(file));
-  const others = [...print.files].filter((file) => !own.includes(file)).map((file) => print.nameOf(file));
-  const more = others.length > MAX_NAMED ? ` and ${others.length - MAX_NAMED} more files` : "";
-  const facts: Facts = [];
-  if (real !== path) facts.push(["Links to", print.nameOf(real)]);
-  if (others.length > 0) facts.push(["Includes", others.slice(0, MAX_NAMED).join(", ") + more]);
-  return facts;
+  const link: Facts = real === path ? [] : [["Links to", print.nameOf(real)]];
+  return [...link, ...print.includes(shown.map((file) => realpathSync(file)))];
 }
 
 function start(locations: Locations, path: string) {

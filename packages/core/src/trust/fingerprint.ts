@@ -9,6 +9,7 @@ import type { ItemContent } from "./item.ts";
 
 const CONVENTIONAL = /^\.(?:pi|agents)\/(?:(?:extensions|skills|prompts|themes)\/[^/]+|(?:APPEND_)?SYSTEM\.md)$/;
 
+const MAX_NAMED = 6;
 const MAX_FILES = 50_000;
 const MAX_BYTES = 512 * 1024 * 1024;
 
@@ -41,6 +42,13 @@ export class Fingerprint {
 
   nameOf(path: string): string {
     return isInside(this.repository, path) ? portablePath(this.#root, path) : path;
+  }
+
+  /** The consent screen's line for the files that the answer covers, beside those `shown` already. */
+  includes(shown: readonly string[] = []): [label: string, value: string][] {
+    const names = [...this.files].filter((file) => !shown.includes(file)).map((file) => this.nameOf(file));
+    const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more files` : "";
+    return names.length > 0 ? [["Includes", names.slice(0, MAX_NAMED).join(", ") + more]] : [];
   }
 
   /** Makes a fact about a path part of the digest. */

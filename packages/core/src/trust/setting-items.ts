@@ -37,11 +37,7 @@ function codeItem(locations: Locations, key: string, value: unknown, effect: str
     const path = resolveUserPath(locations.projectRoot, word);
     if (isInside(print.repository, path) && typeOf(path) === "file") print.addFile(path);
   }
-  const facts: TrustItem["facts"] = [
-    ["Value", JSON.stringify(value)],
-    ["Effect", effect],
-  ];
-  if (print.files.size > 0) facts.push(["Includes", [...print.files].map((file) => print.nameOf(file)).join(", ")]);
+  const facts: TrustItem["facts"] = [["Value", JSON.stringify(value)], ["Effect", effect], ...print.includes()];
   return { kind: "setting", id: key, title: key, digest: print.digest(value), code: true, facts };
 }
 

@@ -6,6 +6,7 @@ import type {
   Content as Turn,
 } from "@google/genai/web";
 import { imagesAfterResults } from "../result-images.ts";
+import { textOf } from "../text.ts";
 import { clampThinkingLevel, thinkingBudget } from "../thinking.ts";
 import { mapSchemas, objectSchema } from "../tool-schema.ts";
 import type {
@@ -62,7 +63,7 @@ function replyParts({ content }: AssistantMessage, compat: Compat): Part[] {
 }
 
 function resultPart({ toolCallId, toolName, content, isError }: ToolResultMessage, compat: Compat): Part {
-  const text = content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+  const text = textOf(content);
   const images = parts(content.filter((block) => block.type === "image"));
   return {
     functionResponse: {

@@ -5,6 +5,7 @@ import type {
 } from "openai/resources/chat/completions";
 import { digest } from "../../base/digest.ts";
 import { imagesAfterResults } from "../result-images.ts";
+import { textOf } from "../text.ts";
 import { clampThinkingLevel } from "../thinking.ts";
 import { objectSchema } from "../tool-schema.ts";
 import type { AssistantMessage, Content, Context, Message, Model, StreamOptions } from "../types.ts";
@@ -18,9 +19,6 @@ export const THINKING_FIELDS = ["reasoning_content", "reasoning", "reasoning_tex
 /** Mistral takes nine letters and digits, and no other id. */
 const callId = (id: string, compat: Compat): string =>
   compat.requiresShortToolCallIds && !/^[a-z\d]{9}$/i.test(id) ? digest(id).slice(0, 9) : id;
-
-const textOf = (blocks: (Content | AssistantMessage["content"][number])[]): string =>
-  blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 
 function userContent(content: string | Content[]): string | ChatCompletionContentPart[] {
   if (typeof content === "string") return content;

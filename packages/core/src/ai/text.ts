@@ -1,0 +1,5 @@
+/** The text of a message's content, without its images, thinking and calls. */
+export function textOf(content: string | readonly { type: string; text?: string }[]): string {
+  if (typeof content === "string") return content;
+  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+}
