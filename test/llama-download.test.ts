@@ -86,6 +86,17 @@ test("no name from the hub leads out of the folder", () => {
   expect(parseReference("hf.co/a/b?show_file_info=Q8%2Fc.gguf")).toEqual({ repo: "a/b", quant: "Q8/c.gguf" });
 });
 
+test("an importance matrix is no model, though a model may be named after one", () => {
+  const matrices = ["imatrix.gguf", "imatrix_unsloth.gguf", "Qwen3-8B-imatrix.gguf", "data/Tiny-BF16.IMATRIX.gguf"];
+  const models = ["tiny-Q2_K-imatrix", "tiny-imatrix-IQ4_XS", "tiny-F16"];
+  const paths = [...matrices, ...models.map((name) => `${name}.gguf`)];
+  const variants = variantsOf(
+    REPO,
+    paths.map((path) => ({ type: "file", size: 1, path })),
+  );
+  expect(variants.map(({ name }) => name)).toEqual(models);
+});
+
 test("a router does not take a projector in capitals for the model", async (context) => {
   const { url, dir } = await startLlama(context, { files: {} });
   const { user } = await withHub({ "tiny.gguf": MODEL, "MMPROJ-F16.GGUF": OTHER });

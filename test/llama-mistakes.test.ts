@@ -74,6 +74,34 @@ test("names, addresses and keys as people type them work, or get an error that n
   expect(await llama(["list"], { LLAMA_BASE_URL })).toMatchObject(failure(`The stored key goes to ${url} alone`));
 });
 
+test("a wrong path is not saved for a server that needs a key", async (context) => {
+  const { url } = await startLlama(context, { files: {}, flags: ["--api-key", "sesame-key"] });
+  const user = new User();
+  expect(await user.pi(["llama", "connect", `${url}/api/chat`])).toMatchObject(failure(`The server is at ${url}.`));
+  expect(await user.pi(["llama", "list"])).toMatchObject(failure("No llama.cpp server is known"));
+
+  const gateway = await originOf((_, response) => void response.writeHead(401).end());
+  expect((await user.pi(["llama", "connect", `${gateway}/llama`])).stdout).toContain(`Saved ${gateway}/llama as`);
+});
+
+test("--yes is accepted, and the help promises no question", async () => {
+  const [user, url] = [new User(), await originOf((_, response) => void response.end(listing("tiny")))];
+  expect(await user.pi(["llama", "connect", url, "--yes"])).toMatchObject({ code: 0 });
+  expect((await user.pi(["llama", "download", "--help"])).stdout).toMatch(/--yes +has no effect/);
+});
+
+test("a mistake in /llama reads as a plain error, and still fails a script", async () => {
+  const { user } = await withModel([]);
+  const rpc = startRpc(user);
+  const records = await rpc.prompt("/llama lod tiny");
+  expect(records.filter(({ type }) => type === "extension_error")).toEqual([]);
+  expect(records.find(({ method }) => method === "notify")).toMatchObject({
+    notifyType: "error",
+    message: expect.stringMatching(/^\/llama has no "lod"\nUse one of list, /),
+  });
+  expect(await user.pi(["-p", "/llama lod tiny"])).toMatchObject(failure('/llama has no "lod"'));
+});
+
 test.each(["PI_LOCAL_SERVERS", "LLAMA_BASE_URL"])("a server from %s that restarts is tried again", async (variable) => {
   let isDown = false;
   const url = await originOf(({ method, socket }, response) => {

@@ -88,7 +88,7 @@ async function menu(scene: Scene): Promise<void> {
 
 const ACTIONS = new Map(Object.entries({ list, load, unload, search: download, download, connect }));
 
-export async function slash(args: string, scene: Scene): Promise<void> {
+async function act(args: string, scene: Scene): Promise<void> {
   const [, word = "", text = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? [];
   const action = ACTIONS.get(word);
   const lacksModel = !text && word.endsWith("load") && action !== download;
@@ -98,4 +98,14 @@ export async function slash(args: string, scene: Scene): Promise<void> {
   }
   if (action && !lacksModel) return action(scene, text);
   return scene.ctx.hasUI ? menu(scene) : list(scene, "");
+}
+
+/** A foreseen error is told as it is. With no UI it is thrown, since that is what gives a script its exit code. */
+export async function slash(args: string, scene: Scene): Promise<void> {
+  try {
+    await act(args, scene);
+  } catch (error) {
+    if (!(error instanceof PiError) || !scene.ctx.hasUI) throw error;
+    scene.ctx.ui.notify(`${error.message}\n${error.hint}`, "error");
+  }
 }

@@ -1,7 +1,9 @@
 import type { BuiltinCommandHost } from "@pi-market/core/extensions/types/builtin";
-import { type CommandRow, JSON_OUTPUT, YES } from "../commands/command.ts";
+import { type CommandRow, type Flag, JSON_OUTPUT } from "../commands/command.ts";
 
 type Command = (host: BuiltinCommandHost, args: string[], options: never) => Promise<undefined>;
+
+const YES: Flag = { flags: "-y, --yes", description: "has no effect: this command asks nothing" };
 
 const hosted =
   (load: () => Promise<Command>): CommandRow["load"] =>

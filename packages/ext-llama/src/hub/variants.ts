@@ -39,6 +39,12 @@ function nameOf(path: string): string {
   return [stem, ...folders.filter((folder) => !stem.includes(folder))].join("-");
 }
 
+/** The data that a quantisation is made with. A model made with it may have the word too, beside its quantisation. */
+function isImportanceMatrix({ path }: ListFileEntry): boolean {
+  const name = posix.basename(path);
+  return /^imatrix/i.test(name) || (/imatrix/i.test(name) && !/(?<![a-z])[it]?q\d|fp4/i.test(path));
+}
+
 export function variantsOf(repo: string, listed: ListFileEntry[]): Variant[] {
   const usable = listed.filter(
     ({ type, path }) => type === "file" && /\.gguf$/i.test(path) && path.split("/").every((at) => PLAIN_NAME.test(at)),
@@ -46,7 +52,7 @@ export function variantsOf(repo: string, listed: ListFileEntry[]): Variant[] {
   const projectors = usable.filter(({ path }) => /mmproj/i.test(posix.basename(path)));
   const projector = projectors.find(({ path }) => /\bf16\b/i.test(path)) ?? projectors[0];
   const groups = new Map<string, ListFileEntry[]>();
-  for (const file of usable.filter((each) => !projectors.includes(each))) {
+  for (const file of usable.filter((each) => !projectors.includes(each) && !isImportanceMatrix(each))) {
     const whole = file.path.replace(SHARD, "-of-$1");
     groups.set(whole, [...(groups.get(whole) ?? []), file]);
   }

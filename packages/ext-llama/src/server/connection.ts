@@ -27,7 +27,7 @@ export function addressOf(typed: string, origin: string): string {
   return url;
 }
 
-export function savedAddress(host: BuiltinHost): string | undefined {
+function savedAddress(host: BuiltinHost): string | undefined {
   const saved = host.storedVariables(PROVIDER)[ADDRESS_VARIABLE];
   return saved ? addressOf(saved, "The saved address of llama.cpp") : undefined;
 }
@@ -37,17 +37,18 @@ export function givenAddress(host: BuiltinHost): string | undefined {
   return named ? addressOf(named, ADDRESS_VARIABLE) : savedAddress(host);
 }
 
-async function isLlama(url: string): Promise<boolean> {
-  const response = await send(new URL(`${url}/health`), { silenceMs: 2000 }).catch(() => undefined);
+/** The status of a health check, which needs no key, where llama.cpp itself answers it. */
+export async function healthOf(url: string, proxy?: string): Promise<number | undefined> {
+  const response = await send(new URL(`${url}/health`), { proxy, silenceMs: 2000 }).catch(() => undefined);
   await response?.body?.cancel();
-  return response?.headers.get("server") === "llama.cpp";
+  return response?.headers.get("server") === "llama.cpp" ? response.status : undefined;
 }
 
 /** Many programs listen on 8080, so nothing is sent there until the server has said what it is. */
 async function usualAddress(): Promise<string> {
   const listed = process.env.PI_LOCAL_SERVERS?.split(/[\s,]+/).filter((each) => each && !/^none$/i.test(each));
   const urls = (listed ?? USUAL).flatMap((each) => rootOf(each) ?? []);
-  for (const url of urls) if (await isLlama(url)) return url;
+  for (const url of urls) if (await healthOf(url)) return url;
   const where = urls.length > 0 ? `answers at ${urls.join(" or ")}` : "is known";
   throw new PiError("LLAMA_UNREACHABLE", `No llama.cpp server ${where}`, START_HINT);
 }
