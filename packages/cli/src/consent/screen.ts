@@ -2,7 +2,7 @@ import { printableLine } from "@pi-market/core/base/printable";
 import { addedCapabilities } from "@pi-market/core/capabilities/compare";
 import { describeCapability, hasWarning, type Machine } from "@pi-market/core/capabilities/describe";
 import { LEVEL_MEANING } from "@pi-market/core/confine/level";
-import type { ConsentEntry } from "@pi-market/core/trust/item";
+import type { ConsentEntry, TrustItem } from "@pi-market/core/trust/item";
 
 export type Tone = "bold" | "dim" | "yellow";
 
@@ -15,6 +15,7 @@ export interface ScreenOptions {
 }
 
 const GRANT_OFFER = "To confine it, install it with --grant and what it may do, as in --grant tools,commands.";
+const NO_CODE = "It has no extensions, so pi runs no code of it. You are asked again if it gains any.";
 const MAX_TITLE = 200;
 const MAX_FACT = 2000;
 const MAX_COLUMN = 24;
@@ -23,6 +24,11 @@ const NARROW = 60;
 const MIN_ROOM = 26;
 
 const isCrowded = (lead: number, width: number): boolean => width < NARROW && width - lead < MIN_ROOM;
+
+/** Declaring nothing gives `full` to all but a package that was seen to have no code. */
+const isCodeless = ({ undeclared, grant, capabilities }: TrustItem): boolean =>
+  Boolean(undeclared) && !grant && capabilities?.length === 0;
+const runs = ({ item }: ConsentEntry): boolean => item.code && !isCodeless(item);
 
 /** Breaks text at the width, under its own start, so that outside text never begins a line at our margin. */
 function hang(lead: string, leadWidth: number, text: string, width: number): string[] {
@@ -56,6 +62,7 @@ function factLines({ item }: ConsentEntry, { width, paint }: ScreenOptions): str
 function accessLines({ item, previous }: ConsentEntry, { machine, width, paint }: ScreenOptions): string[] {
   const { kind, capabilities, undeclared, grant } = item;
   if (!capabilities) return [];
+  if (isCodeless(item)) return hang("    ", 4, NO_CODE, width);
   const before = previous?.capabilities;
   const added = before ? addedCapabilities(before, capabilities) : [];
   const dropped = before && !before.includes("full") ? addedCapabilities(capabilities, before) : [];
@@ -83,7 +90,7 @@ function accessLines({ item, previous }: ConsentEntry, { machine, width, paint }
 }
 
 function footnotes(entries: readonly ConsentEntry[], { machine, width }: ScreenOptions): string[] {
-  const lists = entries.flatMap(({ item }) => (item.capabilities ? [item.capabilities] : []));
+  const lists = entries.flatMap(({ item }) => (item.capabilities && !isCodeless(item) ? [item.capabilities] : []));
   const partial = lists.filter((list) => !list.includes("full"));
   const warned = partial.some((list) => hasWarning(list, machine));
   const { level } = machine;
@@ -106,8 +113,8 @@ export function consentLines(heading: string, entries: readonly ConsentEntry[], 
       part(entry, options),
     ),
   ];
-  const others = entries.filter(({ item }) => !item.code).flatMap(draw);
-  const code = entries.filter(({ item }) => item.code).map(draw);
+  const others = entries.filter((entry) => !runs(entry)).flatMap(draw);
+  const code = entries.filter(runs).map(draw);
   if (others.length > 0) {
     others.unshift("Settings, themes and instructions for the model:");
     code[0]?.unshift("Code that would run:");

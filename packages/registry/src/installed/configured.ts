@@ -14,6 +14,7 @@ import type { Lock, LockedPackage } from "../lock/schema.ts";
 import { type LinkSource, pathOf } from "../sources/path-source.ts";
 import { identify, showSource, sourceOf, tryParseSource } from "../sources/source.ts";
 import { treeDir } from "../store/layout.ts";
+import { isCodeless } from "./codeless.ts";
 import { grantOf } from "./grant.ts";
 import { readLinked } from "./linked.ts";
 import { packageItem } from "./trust-item.ts";
@@ -43,7 +44,7 @@ export interface ConfiguredPackage {
   locked?: LockedPackage;
   peer?: string;
   grant?: string[];
-  /** Those in force. None while it is unlocked. */
+  /** Those in force. None while it is unlocked, or where it is stored and `isCodeless`. */
   capabilities: string[];
   item: TrustItem;
 }
@@ -53,7 +54,9 @@ export function filtersOf(entry: PackageEntry): Filters {
   return Object.fromEntries(RESOURCE_KINDS.flatMap((kind) => (entry[kind] ? [[kind, entry[kind]]] : [])));
 }
 
-type Standing = Pick<ConfiguredPackage, "state" | "dir" | "locked" | "item" | "problem" | "grant">;
+type Standing = Pick<ConfiguredPackage, "state" | "dir" | "locked" | "item" | "problem" | "grant"> & {
+  codeless?: boolean;
+};
 
 /** One broken entry must not stop the commands that list or remove it. */
 function unusable(text: string, error: unknown): Standing {
@@ -70,8 +73,9 @@ function linkStanding(locations: Locations, scope: Scope, entry: PackageEntry, s
   const agreed = readGrants(locations, scope).previous(packageItem(text, undefined))?.capabilities;
   try {
     const grant = grantOf(entry);
-    const { dir, locked, content } = readLinked(locations, scope, source, grant, agreed);
-    return { state: "ready", dir, locked, grant, item: { ...packageItem(text, locked, grant), content } };
+    const { dir, locked, content, codeless } = readLinked(locations, scope, source, grant, agreed);
+    const item = { ...packageItem(text, locked, grant, codeless), content };
+    return { state: "ready", dir, locked, grant, item, codeless };
   } catch (error) {
     return unusable(text, error);
   }
@@ -90,12 +94,10 @@ function lockStanding(agentDir: string, lock: Lock, entry: PackageEntry): Standi
   const locked = digest(allowed) === digest(pinned?.allowScripts ?? []) ? pinned : undefined;
   const item = packageItem(sourceOf(entry), locked, grant);
   const dir = locked && treeDir(agentDir, locked, grant ? undefined : item.digest);
-  return {
-    locked,
-    grant,
-    item,
-    ...(dir && existsSync(dir) ? { state: "ready", dir } : { state: locked ? "missing" : "unlocked" }),
-  };
+  if (!dir || !existsSync(dir)) return { state: locked ? "missing" : "unlocked", locked, grant, item };
+  const codeless = isCodeless(dir, locked, grant);
+  const shown = codeless ? packageItem(sourceOf(entry), locked, grant, codeless) : item;
+  return { state: "ready", dir, locked, grant, item: shown, codeless };
 }
 
 /** The packages of one scope's own settings, in their order. Of two entries for one package, the first counts. */
@@ -112,7 +114,7 @@ export function configuredPackages(
     const { id, name } = identify(source);
     if (packages.has(id)) continue;
     const parsed = tryParseSource(source);
-    const standing =
+    const { codeless, ...standing } =
       parsed?.kind === "link"
         ? linkStanding(locations, scope, entry, parsed)
         : lockStanding(locations.agentDir, lock, entry);
@@ -128,7 +130,7 @@ export function configuredPackages(
       autoload: typeof entry === "string" || entry.autoload !== false,
       ...standing,
       peer: standing.locked?.peer,
-      capabilities: standing.locked ? withinGrant(standing.locked.capabilities, standing.grant) : [],
+      capabilities: standing.locked && !codeless ? withinGrant(standing.locked.capabilities, standing.grant) : [],
     });
   }
   return [...packages.values()];

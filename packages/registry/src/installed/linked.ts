@@ -16,6 +16,7 @@ import type { ItemContent } from "@pi-market/core/trust/item";
 import type { LockedPackage } from "../lock/schema.ts";
 import { nameAndVersion } from "../sources/package-name.ts";
 import type { LinkSource } from "../sources/path-source.ts";
+import { isCodeless } from "./codeless.ts";
 
 export interface Linked {
   /** The folder or file. */
@@ -23,6 +24,7 @@ export interface Linked {
   manifest: Manifest;
   /** As it is at this moment. It is never written to the lock, and its `integrity` is what consent covers. */
   locked: LockedPackage;
+  codeless: boolean;
   /** For one in the project. */
   content?: ItemContent;
 }
@@ -75,7 +77,10 @@ export function readLinked(
   const repository = locations.gitRoot ?? locations.projectRoot;
   const isPulled = scope.kind === "project" && [path, dir].some((each) => isInside(repository, each));
   const held = withinGrant(capabilities, grant);
-  const within = agreed && addedCapabilities(agreed, held).length === 0 ? agreed : held;
+  // A global link is never asked about again, so the one answer covers any code that it gains.
+  const codeless = scope.kind === "project" && isCodeless(dir, manifest, grant);
+  const asked = codeless ? [] : held;
+  const within = agreed && addedCapabilities(agreed, asked).length === 0 ? agreed : asked;
   const print = isPulled ? contentOf(locations, scope, dir, manifest) : undefined;
   const covered = print?.digest(held) ?? digest([dir, within]);
   const locked = {
@@ -91,6 +96,7 @@ export function readLinked(
     dir,
     manifest,
     locked,
+    codeless,
     content: content && { ...content, shape: digest([content.shape, grant]), standalone: false },
   };
 }

@@ -6,7 +6,12 @@ import type { LockedPackage } from "../lock/schema.ts";
 import { identify, showSource, tryParseSource } from "../sources/source.ts";
 
 /** What a user agrees to: the whole lock entry, which is the same on every platform and under any range, and the grant. */
-export function packageItem(source: string, locked: LockedPackage | undefined, grant?: string[]): TrustItem {
+export function packageItem(
+  source: string,
+  locked: LockedPackage | undefined,
+  grant?: string[],
+  codeless?: boolean,
+): TrustItem {
   const { id, name } = identify(source);
   const item = { kind: "package", id, code: true, title: name, ...(grant && { grant }) };
   if (!locked) {
@@ -32,7 +37,7 @@ export function packageItem(source: string, locked: LockedPackage | undefined, g
     facts.push(["Runs scripts of", allowScripts.join(", ")]);
     facts.push(["Warning", "Scripts run unconfined: this is full access to your machine"]);
   }
-  const held = withinGrant(locked.capabilities, grant);
+  const held = codeless ? [] : withinGrant(locked.capabilities, grant);
   const withheld = grant && !undeclared ? addedCapabilities(held, locked.capabilities) : [];
   if (withheld.length > 0) facts.push(["Withheld by --grant", withheld.join(", ")]);
   const capabilities = allowScripts ? [...new Set([...held, "full"])] : held;

@@ -29,6 +29,8 @@ export interface Found {
   staged?: StagedTree;
   /** The account that published it, where the registry says. */
   publisher?: string;
+  /** Known already of a link. */
+  codeless?: boolean;
 }
 
 /** npm's configuration alone, without the libraries that fetch. */

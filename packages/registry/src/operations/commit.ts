@@ -100,7 +100,7 @@ export function transact<T>(locations: Locations, scope: Scope, edit: (current: 
 export function commit(locations: Locations, scope: Scope, wanted: Wanted): Promise<Change[]> {
   return transact(locations, scope, (current) => {
     const changes = plan(current, wanted);
-    const agreed = changes.flatMap(({ to }) => (to ? packageItem(to.source, to.locked, to.grant) : []));
+    const agreed = changes.flatMap(({ to }) => (to ? packageItem(to.source, to.locked, to.grant, to.codeless) : []));
     return { next: applyChanges(current, changes), agreed, result: changes };
   });
 }

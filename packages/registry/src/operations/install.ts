@@ -6,6 +6,7 @@ import type { PackageEntry } from "@pi-market/core/config/settings-schema";
 import { checkPeer } from "@pi-market/core/resources/manifest";
 import { readGrants } from "@pi-market/core/trust/grants";
 import type { TrustItem } from "@pi-market/core/trust/item";
+import { isCodeless } from "../installed/codeless.ts";
 import { filtersOf } from "../installed/configured.ts";
 import { grantOf, grantOrNothing } from "../installed/grant.ts";
 import { packageItem } from "../installed/trust-item.ts";
@@ -40,12 +41,13 @@ function candidateOf(context: InstallContext, current: State, request: Request, 
   const skipped = request.source.kind === "link" ? [] : skippedScripts(found.dir, found.locked);
   const grant =
     request.grant ?? (context.grant ? undefined : grantOf(olderTarballs(current, request, found.locked)[0]));
-  return { ...found, id: request.id, source, request, grant, skippedScripts: skipped };
+  const codeless = found.codeless ?? isCodeless(found.dir, found.locked, grant);
+  return { ...found, id: request.id, source, request, grant, codeless, skippedScripts: skipped };
 }
 
 /** With the package at hand, the screen can say more than the lock does. */
-function itemFor({ source, locked, grant, manifest, publisher, skippedScripts }: Candidate): TrustItem {
-  const item = packageItem(source, locked, grant);
+function itemFor({ source, locked, grant, codeless, manifest, publisher, skippedScripts }: Candidate): TrustItem {
+  const item = packageItem(source, locked, grant, codeless);
   const facts = [...(item.facts ?? [])];
   if (publisher) facts.unshift(["Published by", publisher]);
   if (manifest.description) facts.unshift(["About", manifest.description]);
@@ -80,12 +82,12 @@ function wantedFor(current: State, candidates: readonly Candidate[]): Wanted {
     if (request.replaces) wanted.set(request.replaces, undefined);
     for (const older of olderTarballs(current, request, locked)) wanted.set(idOf(older), undefined);
   }
-  for (const { id, source, locked, grant, request } of candidates) {
+  for (const { id, source, locked, grant, codeless, request } of candidates) {
     const isWidened = locked.allowScripts?.some((name) => !request.listedScripts.includes(name));
     // Left alone unless it changes, so that an update cannot undo a grant that was set while it ran.
     const isRegranted = digest(grant) !== digest(grantOrNothing(entryFor(current, id))) || grant?.length === 0;
     const fields = { ...(isWidened && { allowScripts: locked.allowScripts }), ...(isRegranted && { grant }) };
-    wanted.set(id, { source, locked, grant, fields });
+    wanted.set(id, { source, locked, grant, codeless, fields });
   }
   return wanted;
 }

@@ -56,6 +56,13 @@ function widens({ locked, capabilities: held }: ConfiguredPackage, { capabilitie
   return addedCapabilities(held, asked).length > 0;
 }
 
+/** A tree that has left the store cannot show that it had no code, but the answer to it can. */
+function asAgreed(old: ConfiguredPackage, grants: Grants): ConfiguredPackage {
+  const wasCodeless =
+    old.state === "missing" && old.item.undeclared && grants.previous(old.item)?.capabilities?.length === 0;
+  return wasCodeless ? { ...old, capabilities: [], item: { ...old.item, capabilities: [] } } : old;
+}
+
 /** Whether the minimum release age rules out the locked version and all after it. */
 async function isAllTooYoung(
   context: InstallContext,
@@ -73,12 +80,13 @@ async function isAllTooYoung(
 
 async function updateOne(
   context: InstallContext,
-  old: ConfiguredPackage,
+  listed: ConfiguredPackage,
   latest: boolean,
   isVetted: boolean,
 ): Promise<Outcome[]> {
-  const { id, name, source, locked, grant } = old;
   const grants = readGrants(context.locations, context.scope);
+  const old = asAgreed(listed, grants);
+  const { id, name, source, locked, grant } = old;
   const isTrusted = locked !== undefined && (isVetted || hasConsent(old, grants));
   const isItself = (item: TrustItem): boolean => item.kind === old.item.kind && item.id === old.item.id;
   const isCovered = (item: TrustItem): boolean => isTrusted && grants.answer(item) !== "no" && !widens(old, item);

@@ -24,6 +24,8 @@ export type EntryFields = Partial<Omit<Exclude<PackageEntry, string>, "source">>
 export interface Target extends Recorded {
   locked: LockedPackage;
   fields?: EntryFields;
+  /** As `isCodeless` found. It goes into the record of consent, and not into the lock. */
+  codeless?: boolean;
 }
 
 /** By id, what each package is to become, or `undefined` where it is to go. Packages not named stay as they are. */

@@ -1,0 +1,24 @@
+import { join } from "node:path";
+import { typeOf } from "@pi-market/core/resources/folder";
+import { readManifest } from "@pi-market/core/resources/package-files";
+import type { LockedPackage } from "../lock/schema.ts";
+
+/**
+ * Whether the package in `dir` would get `full` by declaring nothing, and has no code to use it with. Such a one is
+ * given no capabilities, so a version that brings code asks for more. Filters do not count, since a pull can lift them.
+ */
+export function isCodeless(
+  dir: string,
+  { undeclared, allowScripts }: Pick<LockedPackage, "undeclared" | "allowScripts">,
+  grant: string[] | undefined,
+): boolean {
+  if (!undeclared || allowScripts || grant) return false;
+  try {
+    if (typeOf(dir) !== "folder") return false;
+    const { resources, trustItems } = readManifest(dir);
+    return !trustItems && !(resources ? resources.extensions?.length : typeOf(join(dir, "extensions")));
+  } catch {
+    // A damaged tree says what is wrong when it is opened.
+    return false;
+  }
+}
