@@ -55,6 +55,14 @@ test("one that cannot be adopted holds up no other and can be declined; a versio
   expect(await me.print()).toMatchObject({ code: 0, ran: ["own-1.0.0", "team-1.1.0"] });
 });
 
+test("advice about a global package keeps it global", async () => {
+  const me = new Teammate({}, registry);
+  installedUpstream(me.agentDir, ["npm:own"], "own", "1.0.0");
+  expect((await me.run("outdated")).stderr).toContain("Run `pi install --global`.");
+  expect((await me.run("trust --decline own")).code).toBe(0);
+  expect((await me.run("install --global")).stderr).toContain("`pi install --global own` asks again.");
+});
+
 test("--approve uses a project's unlocked package for one run, and records nothing", async () => {
   const me = new Teammate({ ".pi/settings.json": { packages: ["npm:team"] } }, registry);
   const before = contentsOf(me.project);

@@ -1,7 +1,6 @@
-// Every start of pi reads this, so it imports nothing that fetches or resolves.
+// A start of pi may read this, so it imports nothing that fetches or resolves.
 
 import { existsSync } from "node:fs";
-import { digest } from "@pi-market/core/base/digest";
 import { type PiError, toPiError } from "@pi-market/core/base/errors";
 import { withinGrant } from "@pi-market/core/capabilities/grant";
 import type { Locations, Scope } from "@pi-market/core/config/locations";
@@ -9,7 +8,7 @@ import type { PackageEntry, Settings } from "@pi-market/core/config/settings-sch
 import { RESOURCE_KINDS, type ResourceKind } from "@pi-market/core/resources/types";
 import { readGrants } from "@pi-market/core/trust/grants";
 import type { TrustItem } from "@pi-market/core/trust/item";
-import { lockedFor, readLock } from "../lock/lock-file.ts";
+import { allowsScripts, lockedFor, readLock, scriptsListedIn } from "../lock/lock-file.ts";
 import type { Lock, LockedPackage } from "../lock/schema.ts";
 import { type LinkSource, pathOf } from "../sources/path-source.ts";
 import { identify, showSource, sourceOf, tryParseSource } from "../sources/source.ts";
@@ -89,9 +88,7 @@ function lockStanding(agentDir: string, lock: Lock, entry: PackageEntry): Standi
     return unusable(sourceOf(entry), error);
   }
   const pinned = lockedFor(lock, sourceOf(entry));
-  const allowed = [...new Set(typeof entry === "string" ? [] : entry.allowScripts)].sort();
-  // Settings say whose scripts run. A lock that says otherwise is out of date.
-  const locked = digest(allowed) === digest(pinned?.allowScripts ?? []) ? pinned : undefined;
+  const locked = pinned && allowsScripts(pinned, scriptsListedIn(entry)) ? pinned : undefined;
   const item = packageItem(sourceOf(entry), locked, grant);
   const dir = locked && treeDir(agentDir, locked, grant ? undefined : item.digest);
   if (!dir || !existsSync(dir)) return { state: locked ? "missing" : "unlocked", locked, grant, item };

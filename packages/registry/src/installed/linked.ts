@@ -13,6 +13,7 @@ import { RESOURCE_KINDS } from "@pi-market/core/resources/types";
 import { CodeCover } from "@pi-market/core/trust/cover-code";
 import { Fingerprint } from "@pi-market/core/trust/fingerprint";
 import type { ItemContent } from "@pi-market/core/trust/item";
+import { digestAsIntegrity } from "../lock/integrity.ts";
 import type { LockedPackage } from "../lock/schema.ts";
 import { nameAndVersion } from "../sources/package-name.ts";
 import type { LinkSource } from "../sources/path-source.ts";
@@ -85,7 +86,7 @@ export function readLinked(
   const covered = print?.digest(held) ?? digest([dir, within]);
   const locked = {
     ...nameAndVersion(manifest, dir),
-    integrity: `sha256-${Buffer.from(covered, "hex").toString("base64")}`,
+    integrity: digestAsIntegrity(covered),
     capabilities,
     ...(peer !== undefined && { peer }),
     ...(undeclared && { undeclared }),

@@ -1,11 +1,12 @@
 import { join } from "node:path";
-import { sortKeys } from "@pi-market/core/base/digest";
+import { digest, sortKeys } from "@pi-market/core/base/digest";
 import { PiError } from "@pi-market/core/base/errors";
 import { readText } from "@pi-market/core/base/files";
 import { refuseNewer } from "@pi-market/core/base/format-version";
 import { parseJson } from "@pi-market/core/base/json";
 import { checkShape } from "@pi-market/core/base/shape";
 import { LOCK_FILE, type Scope } from "@pi-market/core/config/locations";
+import type { PackageEntry } from "@pi-market/core/config/settings-schema";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
 import satisfies from "semver/functions/satisfies.js";
 import validRange from "semver/ranges/valid.js";
@@ -41,6 +42,13 @@ export function formatLock(lock: Lock): string {
   const packages = Object.fromEntries([...lock].filter(([source]) => tryParseSource(source)?.kind !== "link"));
   return `${JSON.stringify(sortKeys({ lockVersion: LOCK_VERSION, packages }), null, 2)}\n`;
 }
+
+export const scriptsListedIn = (entry: PackageEntry | undefined): readonly string[] =>
+  (typeof entry === "object" && entry.allowScripts) || [];
+
+/** Settings say whose scripts run. A lock entry that allows any others, or fewer, is out of date. */
+export const allowsScripts = ({ allowScripts = [] }: LockedPackage, listed: readonly string[]): boolean =>
+  digest(allowScripts) === digest([...new Set(listed)].sort());
 
 /** What the lock pins for a source. Settings say what is wanted, so an entry that they do not admit pins nothing. */
 export function lockedFor(lock: Lock, source: string): LockedPackage | undefined {

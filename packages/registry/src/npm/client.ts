@@ -85,15 +85,6 @@ export class RegistryClient {
     return { name, version, integrity: listed ?? (await this.#fromListing(name, version)).integrity };
   }
 
-  /** A tarball by its address, with the user's proxy, certificates and any token for that host. */
-  async download(url: string, subject: string, integrity?: string): Promise<Tarball> {
-    const bytes = integrity && (await cachedTarball(this.options, integrity));
-    if (bytes) return { bytes, integrity };
-    return fetchTarball(this.options, { url, subject }, integrity).catch((error) => {
-      throw registryFailure(error, subject, new URL(url).origin);
-    });
-  }
-
   #explained<T>(name: string, subject: string, request: Promise<T>): Promise<T> {
     return request.catch((error) => Promise.reject(registryFailure(error, subject, registryFor(this.options, name))));
   }

@@ -1,11 +1,10 @@
-import { createHash } from "node:crypto";
 import { codeOf } from "@pi-market/core/base/errors";
 import cacache from "cacache";
 import pacote from "pacote";
+import { integrityOf } from "../lock/integrity.ts";
+import { MAX_TARBALL_MEGABYTES } from "../store/limits.ts";
 import type { NpmOptions } from "./config.ts";
 import { collect, online } from "./request.ts";
-
-const MAX_MEGABYTES = 512;
 
 export interface Tarball {
   bytes: Buffer;
@@ -23,16 +22,16 @@ export function cachedTarball({ cache }: NpmOptions, integrity: string): Promise
 /** Downloads into the cache. pacote checks the bytes where `expected` is given. */
 export async function fetchTarball(
   options: NpmOptions,
-  { url, name = "tarball", subject }: { url: string; name?: string; subject: string },
+  { url, name, subject }: { url: string; name: string; subject: string },
   expected?: string,
 ): Promise<Tarball> {
   // Without no-store the HTTP cache would write the address to disk, and it can hold a token.
   const fixed = { integrity: expected, replaceRegistryHost: "never", headers: { "cache-control": "no-store" } };
-  const read = (body: NodeJS.ReadableStream) => collect(body, { subject, maxMegabytes: MAX_MEGABYTES });
+  const read = (body: NodeJS.ReadableStream) => collect(body, { subject, maxMegabytes: MAX_TARBALL_MEGABYTES });
   const bytes = await online(options, url, (own) =>
     pacote.tarball.stream(`${name}@${url}`, read, { ...own, ...fixed }),
   );
-  const integrity = expected ?? `sha512-${createHash("sha512").update(bytes).digest("base64")}`;
+  const integrity = expected ?? integrityOf(bytes);
   // The cache checks them again, since pacote checks only a reply whose status is 200.
   await cacache.put(options.cache, integrity, bytes, { integrity, algorithms: [integrity.split("-")[0]] });
   return { bytes, integrity };

@@ -8,6 +8,7 @@ import valid from "semver/functions/valid.js";
 import validRange from "semver/ranges/valid.js";
 import { readLinked } from "../installed/linked.ts";
 import { requireResources } from "../lock/describe-tree.ts";
+import { allowsScripts } from "../lock/lock-file.ts";
 import type { LockedPackage } from "../lock/schema.ts";
 import type { NpmOptions } from "../npm/config.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -80,9 +81,7 @@ export async function atHand(context: InstallContext, request: Request, policy: 
     return linked;
   }
   const isStored = pinned && existsSync(treeDir(locations.agentDir, pinned));
-  const hasSameScripts =
-    request.addedScripts.length === 0 &&
-    digest([...new Set(request.listedScripts)].sort()) === digest(pinned?.allowScripts ?? []);
+  const hasSameScripts = pinned && request.addedScripts.length === 0 && allowsScripts(pinned, request.listedScripts);
   // A change of grant is no request for other code.
   const keeps =
     isStored &&

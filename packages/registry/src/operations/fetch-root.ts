@@ -1,6 +1,7 @@
 import { PiError } from "@pi-market/core/base/errors";
 import { readManifest } from "@pi-market/core/resources/package-files";
 import type { Pins } from "../lock/describe-tree.ts";
+import { digestAsIntegrity } from "../lock/integrity.ts";
 import { fetchGit } from "../sources/fetch-git.ts";
 import { fetchTarball } from "../sources/fetch-tarball.ts";
 import type { GitSource } from "../sources/git-source.ts";
@@ -26,7 +27,7 @@ export async function fetchRoot(
   const named = (dir: string) => nameAndVersion(readManifest(dir), source.name);
   if (source.kind === "git") {
     const { dir, commit } = await fetchGit(staging, source, locked?.commit);
-    const integrity = `sha256-${Buffer.from(contentDigest(dir), "hex").toString("base64")}`;
+    const integrity = digestAsIntegrity(contentDigest(dir));
     return { dir, pin: { ...named(dir), integrity, commit } };
   }
   const { bytes, integrity } = await fetchTarball(

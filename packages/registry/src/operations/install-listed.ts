@@ -3,7 +3,7 @@ import { readSettings } from "@pi-market/core/config/settings";
 import { checkPeer } from "@pi-market/core/resources/manifest";
 import { readGrants, recordAnswers } from "@pi-market/core/trust/grants";
 import { type ConfiguredPackage, configuredPackages } from "../installed/configured.ts";
-import { grantOf } from "../installed/grant.ts";
+import { grantOf, installTarget } from "../installed/grant.ts";
 import { disagreements } from "../plan/disagreements.ts";
 import { isOverlay } from "../plan/plan.ts";
 import { skippedScripts } from "../store/skipped-scripts.ts";
@@ -33,7 +33,7 @@ export async function installListed(context: InstallContext): Promise<Outcome[]>
   const packages = configuredPackages(locations, scope, (await readSettings(scope.dir)).settings).filter((each) => {
     if (isOverlay(each.entry) || (!each.enabled && each.state !== "unlocked")) return false;
     if (grants.answer(each.item) !== "no") return true;
-    const hint = `\`pi install ${each.name}\` asks again.`;
+    const hint = `\`pi install ${installTarget(scope, each.source).join(" ")}\` asks again.`;
     report({ level: "info", message: `Skipped ${each.name}, which you declined`, hint });
     return false;
   });

@@ -11,7 +11,7 @@ import { filtersOf } from "../installed/configured.ts";
 import { grantOf, grantOrNothing } from "../installed/grant.ts";
 import { packageItem } from "../installed/trust-item.ts";
 import type { LockedPackage } from "../lock/schema.ts";
-import { type Change, entryFor, idOf, plan, type State, type Target, type Wanted } from "../plan/plan.ts";
+import { type Change, entryFor, idOf, isLink, plan, type State, type Target, type Wanted } from "../plan/plan.ts";
 import { checkSource, type Policy, readPolicy } from "../policy/policy.ts";
 import { formatSource, sourceOf, tryParseSource } from "../sources/source.ts";
 import { sourceToRecord } from "../sources/versions.ts";
@@ -95,7 +95,7 @@ function wantedFor(current: State, candidates: readonly Candidate[]): Wanted {
 /** The lock has no entry to compare a link with, so one that settings already list counts as kept. */
 function withLinksKept(changes: readonly Change[]): Change[] {
   return changes.map((change) => {
-    const isListedLink = change.action === "update" && tryParseSource(change.to?.source ?? "")?.kind === "link";
+    const isListedLink = change.action === "update" && isLink(change.to?.source ?? "");
     return isListedLink && digest(change.from?.grant) === digest(change.to?.grant)
       ? { ...change, action: "keep" }
       : change;

@@ -1,5 +1,4 @@
 import { type PiError, toPiError } from "@pi-market/core/base/errors";
-import { VERSION } from "@pi-market/core/base/version";
 import { readSettings } from "@pi-market/core/config/settings";
 import { readGrants } from "@pi-market/core/trust/grants";
 import semver from "semver";
@@ -9,15 +8,13 @@ import { isOverlay } from "../plan/plan.ts";
 import { checkSource, readPolicy } from "../policy/policy.ts";
 import { tooYoung } from "../policy/release-age.ts";
 import { type NpmSource, parseSource } from "../sources/source.ts";
-import { candidateVersions, unmetPeer } from "../sources/versions.ts";
+import { candidateVersions, MAX_TARBALLS, needsPeer, unmetPeer } from "../sources/versions.ts";
 import { packageJsonIn } from "../store/modules.ts";
 import { unpack } from "../store/unpack.ts";
 import type { InstallContext } from "./context.ts";
 import { type Fetching, withFetching } from "./fetching.ts";
 import { hasConsent } from "./update.ts";
 
-/** Only a registry that drops `pi` from its listings makes us open more than two. */
-const MAX_TARBALLS = 50;
 const SHORT_COMMIT = 12;
 
 export interface Held {
@@ -70,7 +67,7 @@ async function npmVersions(
     if (held.has("range") && !inRange.includes(version)) continue;
     const young = tooYoung(listing, version, client.minimumReleaseAge);
     const peer = unmetPeer(listing.versions?.[version]) ?? (young ? undefined : await peerInTarball(version));
-    if (peer) hold(version, "peer", `needs pi ${peer}, and this is pi ${VERSION}`);
+    if (peer) hold(version, "peer", needsPeer(peer));
     else if (young) hold(version, "age", young.reason);
     else if (!inRange.includes(version)) {
       hold(version, "range", `is outside ${semver.valid(selector) ? "the pin to" : "the range"} ${selector}`);
@@ -99,10 +96,11 @@ export async function findOutdated(
   const { locations, scope, report } = context;
   const grants = readGrants(locations, scope);
   const listed = configuredPackages(locations, scope, (await readSettings(scope.dir)).settings);
+  const install = scope.kind === "user" ? "install --global" : "install";
   const packages = listed.filter((each): each is ConfiguredPackage & { locked: LockedPackage } => {
     if (isOverlay(each.entry)) return false;
     if (each.locked && hasConsent(each, grants)) return true;
-    const [reason, command] = each.locked ? ["has no consent", "trust"] : ["is not in the lock", "install"];
+    const [reason, command] = each.locked ? ["has no consent", "trust"] : ["is not in the lock", install];
     report({ level: "info", message: `Not checked: ${each.name}, which ${reason}`, hint: `Run \`pi ${command}\`.` });
     return false;
   });

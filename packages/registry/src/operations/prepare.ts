@@ -2,7 +2,6 @@ import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PiError } from "@pi-market/core/base/errors";
 import { isRecord } from "@pi-market/core/base/record";
-import { VERSION } from "@pi-market/core/base/version";
 import { checkPeer } from "@pi-market/core/resources/manifest";
 import { readManifest } from "@pi-market/core/resources/package-files";
 import { INSTALL_EVENTS, PREPARE_EVENTS, scriptsIn } from "../build/lifecycle.ts";
@@ -12,6 +11,7 @@ import type { FetchSource } from "../npm/stand-ins.ts";
 import { checkDependencySource, readPolicy } from "../policy/policy.ts";
 import { chooseVersion } from "../sources/choose-version.ts";
 import { formatSource, type NpmSource } from "../sources/source.ts";
+import { needsPeer } from "../sources/versions.ts";
 import { packageJsonIn } from "../store/modules.ts";
 import { stageTree } from "../store/tree.ts";
 import { scriptsAllowedIn } from "./allowed-scripts.ts";
@@ -65,7 +65,7 @@ async function fromRegistry(fetching: Fetching, source: NpmSource, { progress, r
   });
   const label = `${pin.name}@${pin.version}`;
   if (passedOver) {
-    const reason = `${passedOver.version} needs pi ${passedOver.peer}, and this is pi ${VERSION}`;
+    const reason = `${passedOver.version} ${needsPeer(passedOver.peer)}`;
     report({ level: "info", message: `Taking ${label}: the newer ${reason}` });
   }
   if (deprecated) report({ level: "warning", message: `${label} is deprecated: ${deprecated}` });

@@ -9,7 +9,7 @@ import { Type } from "@sinclair/typebox";
 import { Errors } from "@sinclair/typebox/errors";
 import type { Filters } from "../installed/configured.ts";
 import { installTarget } from "../installed/grant.ts";
-import { tryParseSource } from "../sources/source.ts";
+import { isLink } from "../plan/plan.ts";
 import { treeDir } from "../store/layout.ts";
 import type { Found } from "./at-hand.ts";
 import type { InstallContext, Registrations } from "./context.ts";
@@ -44,7 +44,7 @@ export async function proveLoads(
   const capabilities = withinGrant(locked.capabilities, granted);
   const key = digest([VERSION, process.version, process.platform, process.arch, locked, capabilities, entries]);
   // A link's files can change at any time.
-  const memo = tryParseSource(source)?.kind === "link" ? undefined : join(locations.agentDir, "cache/loads", key);
+  const memo = isLink(source) ? undefined : join(locations.agentDir, "cache/loads", key);
   const passed = memo && readPassed(memo);
   if (passed) return passed;
 

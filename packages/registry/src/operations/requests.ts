@@ -2,7 +2,7 @@ import { isAbsolute } from "node:path";
 import { PiError } from "@pi-market/core/base/errors";
 import { asGrant, grantOf } from "../installed/grant.ts";
 import { placeOf } from "../installed/typed-source.ts";
-import { lockedFor } from "../lock/lock-file.ts";
+import { lockedFor, scriptsListedIn } from "../lock/lock-file.ts";
 import type { LockedPackage } from "../lock/schema.ts";
 import type { State } from "../plan/plan.ts";
 import { recordedPath } from "../sources/path-source.ts";
@@ -47,7 +47,7 @@ function requestFor({ scope, grant, allowScripts = [] }: InstallContext, current
     replaces: listed !== undefined && identify(listed).id !== id ? identify(listed).id : undefined,
     pinned: recorded !== undefined && recorded === listed ? lockedFor(current.lock, listed) : undefined,
     grant: grant ? asGrant(grant) : grantOf(entry),
-    listedScripts: (typeof entry === "object" && entry.allowScripts) || [],
+    listedScripts: scriptsListedIn(entry),
     addedScripts: allowScripts,
   };
 }

@@ -2,6 +2,7 @@ import { digest } from "@pi-market/core/base/digest";
 import { PiError } from "@pi-market/core/base/errors";
 import type { Locations } from "@pi-market/core/config/locations";
 import type { ConfiguredPackage } from "../installed/configured.ts";
+import { installTarget } from "../installed/grant.ts";
 import { lockPath } from "../lock/lock-file.ts";
 import type { LockedPackage } from "../lock/schema.ts";
 import { readPolicy } from "../policy/policy.ts";
@@ -12,12 +13,16 @@ import { allEnded, withFetching } from "./fetching.ts";
 import { police } from "./police.ts";
 
 /** Consent was given to what the lock says, so a package that turns out otherwise is refused. */
-function checkAgainstLock({ name, scope }: ConfiguredPackage, claimed: LockedPackage, found: LockedPackage): void {
+function checkAgainstLock(
+  { name, scope, source }: ConfiguredPackage,
+  claimed: LockedPackage,
+  found: LockedPackage,
+): void {
   const keys = Object.keys({ ...claimed, ...found }) as (keyof LockedPackage)[];
   const differing = keys.filter((key) => digest(claimed[key]) !== digest(found[key]));
   if (differing.length === 0) return;
   const cause = `${name}@${found.version} differs from what ${lockPath(scope)} says of it, in: ${differing.join(", ")}`;
-  const command = `pi install ${scope.kind === "user" ? "--global " : ""}${name}`;
+  const command = `pi install ${installTarget(scope, source).join(" ")}`;
   throw new PiError("LOCK_MISMATCH", cause, `Find out who changed the lock. \`${command}\` shows it as it really is.`);
 }
 

@@ -126,7 +126,7 @@ async function isIncluded(context: InstallContext, each: ConfiguredPackage): Pro
     context.report({
       level: "info",
       message: `Skipped ${name}, ${reason}`,
-      hint: `Name it to update it all the same.`,
+      hint: "Name it to update it all the same.",
     });
     return false;
   };

@@ -1,5 +1,4 @@
-import { digest } from "@pi-market/core/base/digest";
-import { lockedFor } from "../lock/lock-file.ts";
+import { allowsScripts, lockedFor, scriptsListedIn } from "../lock/lock-file.ts";
 import { identify, showSource, sourceOf } from "../sources/source.ts";
 import { entryFor, idOf, isLink, isOverlay, type State } from "./plan.ts";
 
@@ -13,9 +12,8 @@ export function disagreements(state: State): string[] {
     if (entry === undefined || isOverlay(entry) || isLink(sourceOf(entry))) return [];
     const source = sourceOf(entry);
     const pinned = lock.get(source);
-    if (lockedFor(lock, source)) {
-      const allowed = [...new Set(typeof entry === "string" ? [] : entry.allowScripts)].sort();
-      return digest(allowed) === digest(pinned?.allowScripts ?? [])
+    if (pinned && lockedFor(lock, source)) {
+      return allowsScripts(pinned, scriptsListedIn(entry))
         ? []
         : `${showSource(source)} is locked with other allowScripts`;
     }

@@ -3,6 +3,7 @@ import type { Locations } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
 import type { PolicySettings } from "@pi-market/core/config/settings-schema";
 import { parseDependencySource } from "../sources/dependency-source.ts";
+import { nameAt } from "../store/modules.ts";
 import { breaksRule, parseRule } from "./denied-capability.ts";
 import { matches, remoteSubject, type Subject, subjectOf } from "./subject.ts";
 
@@ -78,7 +79,7 @@ export function checkPackage(policy: Policy, found: PolicedPackage, base: string
     // Outside a registry a package names itself, so its name can deny it but not allow it.
     (subject.kind === "npm" ? checkSubject : checkDenied)(policy, named(name));
     for (const [location, each] of Object.entries(dependencies)) {
-      const real = each.name ?? location.replace(/^(.*\/)?node_modules\//, "");
+      const real = each.name ?? nameAt(location);
       checkDenied(policy, named(real), `${real}, which ${name} depends on,`);
       if (each.source) checkDependencySource(policy, each.source);
     }

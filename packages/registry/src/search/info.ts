@@ -11,7 +11,7 @@ import { DEPENDENCY_FIELDS, runtimeNeeds } from "../npm/runtime-needs.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { HeldBack } from "../policy/release-age.ts";
 import { chooseVersion, type NpmRequest } from "../sources/choose-version.ts";
-import { candidateVersions, heldBackVersions } from "../sources/versions.ts";
+import { candidateVersions, heldBackVersions, needsPeer } from "../sources/versions.ts";
 import { packageJsonIn } from "../store/modules.ts";
 import { unpack } from "../store/unpack.ts";
 import { listedFacts, manifestFacts, type Summary, textOf } from "./summary.ts";
@@ -85,7 +85,7 @@ export async function packageInfo(
       newer.includes(version),
     );
     if (passedOver && !heldBack.some(({ version }) => version === passedOver.version)) {
-      heldBack.push({ version: passedOver.version, reason: `needs pi ${passedOver.peer}` });
+      heldBack.push({ version: passedOver.version, reason: needsPeer(passedOver.peer) });
     }
     return {
       name,

@@ -2,14 +2,13 @@ import { codeOf } from "@pi-market/core/base/errors";
 import { isRecord } from "@pi-market/core/base/record";
 import { type NpmOptions, registryFor } from "../npm/config.ts";
 import { jsonIn, request } from "../npm/request.ts";
-import { NAME_PATTERN } from "../sources/source.ts";
+import { isPackageName } from "../sources/source.ts";
 
 const KEYWORD = "pi-package";
 /** The most that npm and Verdaccio give at once. */
 const BATCH = 250;
 /** Neither goes further. */
 const MAX_RESULTS = 10_000;
-const NAME = new RegExp(`^${NAME_PATTERN}$`);
 
 /** What a registry's search says of a package. Only the name has been checked. */
 export type Found = Record<string, unknown> & { name: string };
@@ -28,7 +27,7 @@ async function batchOf(options: NpmOptions, registry: string, text: string, from
 }
 
 function isPiPackage(found: unknown): found is Found {
-  if (!isRecord(found) || typeof found.name !== "string" || !NAME.test(found.name)) return false;
+  if (!isRecord(found) || typeof found.name !== "string" || !isPackageName(found.name)) return false;
   return [found.keywords].flat().some((each) => typeof each === "string" && each.split(/[\s,]+/).includes(KEYWORD));
 }
 

@@ -3,7 +3,7 @@ import { isRecord } from "@pi-market/core/base/record";
 import { withinGrant } from "@pi-market/core/capabilities/grant";
 import { parseManifest } from "@pi-market/core/resources/manifest";
 import type { Listing } from "../npm/listing.ts";
-import { checkPackage, checkSource, type Policy } from "../policy/policy.ts";
+import { checkPackage, type Policy } from "../policy/policy.ts";
 import { publishedAt } from "../policy/release-age.ts";
 import { unmetPeer } from "../sources/versions.ts";
 
@@ -59,7 +59,6 @@ export function manifestFacts(
   try {
     const { peer, capabilities, undeclared } = parseManifest(packageJson, name);
     Object.assign(facts, { peer, capabilities, undeclared, grant });
-    checkSource(policy, `npm:${name}`);
     checkPackage(policy, { name, source: `npm:${name}`, capabilities: withinGrant(capabilities, grant) });
     return facts;
   } catch (error) {

@@ -1,15 +1,11 @@
 import { PiError } from "@pi-market/core/base/errors";
-import { VERSION } from "@pi-market/core/base/version";
 import type { Pin, RegistryClient } from "../npm/client.ts";
 import { tooYoung, tooYoungError } from "../policy/release-age.ts";
 import { personOf } from "../search/summary.ts";
 import { packageJsonIn } from "../store/modules.ts";
 import type { Staging } from "../store/staging.ts";
 import { unpack } from "../store/unpack.ts";
-import { candidateVersions, unmetPeer } from "./versions.ts";
-
-/** Only a registry that drops `pi` from its listings makes us open more than two. */
-const MAX_TARBALLS = 50;
+import { candidateVersions, MAX_TARBALLS, needsPeer, unmetPeer } from "./versions.ts";
 
 export interface NpmRequest {
   name: string;
@@ -76,7 +72,7 @@ export async function chooseVersion(
       };
     if (version !== source.prefer || version === candidates[0]) passedOver ??= { version, peer };
   }
-  const newest = `${name}@${passedOver?.version} needs pi ${passedOver?.peer}, and this is pi ${VERSION}`;
+  const newest = `${name}@${passedOver?.version} ${needsPeer(passedOver?.peer)}`;
   const older = worthOpening.length > MAX_TARBALLS ? `; nor do the ${MAX_TARBALLS - 1} versions before it fit` : "";
   const cause = newest + (older || (candidates.length > 1 ? "; no older version in range fits either" : ""));
   throw new PiError("PEER_MISMATCH", cause, "Use a pi that fits it, or ask for a version that fits this one.");

@@ -1,18 +1,17 @@
-import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { codeOf, PiError } from "@pi-market/core/base/errors";
+import { integrityOf } from "../lock/integrity.ts";
 import type { NpmOptions } from "../npm/config.ts";
+import { MAX_TARBALL_MEGABYTES } from "../store/limits.ts";
 import { pathOf, type TarballSource } from "./path-source.ts";
-
-const MAX_MEGABYTES = 512;
 
 function read(source: TarballSource, path: string): Buffer {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) throw new PiError("PACKAGE_NOT_FOUND", `There is no tarball at ${path}`, "Check the path.");
-  if (stats.size > MAX_MEGABYTES * 1024 ** 2) {
+  if (stats.size > MAX_TARBALL_MEGABYTES * 1024 ** 2) {
     throw new PiError(
       "LIMIT_EXCEEDED",
-      `${source.name} is larger than ${MAX_MEGABYTES} MB`,
+      `${source.name} is larger than ${MAX_TARBALL_MEGABYTES} MB`,
       "Check that it is the file you meant.",
     );
   }
@@ -23,7 +22,7 @@ async function download(source: TarballSource, options: NpmOptions): Promise<Buf
   const { request } = await import("../npm/request.ts");
   try {
     const url = source.secretUrl ?? source.name;
-    return (await request(options, { url, subject: source.name, maxMegabytes: MAX_MEGABYTES })).bytes;
+    return (await request(options, { url, subject: source.name, maxMegabytes: MAX_TARBALL_MEGABYTES })).bytes;
   } catch (error) {
     if (error instanceof PiError) throw error;
     // Only the code is shown, since the message quotes the URL as it was typed.
@@ -41,7 +40,7 @@ export async function fetchTarball(
 ): Promise<{ bytes: Buffer; integrity: string }> {
   const path = pathOf(source, base);
   const bytes = path ? read(source, path) : await download(source, await options());
-  const integrity = `sha512-${createHash("sha512").update(bytes).digest("base64")}`;
+  const integrity = integrityOf(bytes);
   if (pinned === undefined || pinned === integrity) return { bytes, integrity };
   const hint = "It has changed since it was locked. If that is intended, name it to `pi install` again.";
   throw new PiError("INTEGRITY_MISMATCH", `${source.name} does not match its checksum in the lock`, hint);

@@ -21,9 +21,12 @@ const SEGMENT = "(?!\\.)[\\w.~!*'()-]+";
 /** Matches what npm allows as a name, old names included. No match can name a parent folder. */
 export const NAME_PATTERN = `(?:@${SEGMENT}/)?${SEGMENT}`;
 
+const NAME = new RegExp(`^${NAME_PATTERN}$`);
 const NPM = new RegExp(`^(?!-)(${NAME_PATTERN})(?:@([\\w.+*^~<>=| -]*))?$`);
 const MAX_NAME_LENGTH = 214;
 const MAX_SOURCE_LENGTH = 4096;
+
+export const isPackageName = (name: string): boolean => name.length <= MAX_NAME_LENGTH && NAME.test(name);
 
 function parseNpmSource(typed: string): NpmSource | undefined {
   const [, name, selector] = NPM.exec(typed) ?? [];

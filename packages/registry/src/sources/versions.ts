@@ -7,6 +7,8 @@ import { type HeldBack, tooYoung } from "../policy/release-age.ts";
 import { formatSource, type Source } from "./source.ts";
 
 const LOOSE = { loose: true };
+/** The most to open in search of a `pi.peer` that fits. Only a registry that drops `pi` from its listings needs over two. */
+export const MAX_TARBALLS = 50;
 
 /**
  * The versions that a selector admits, newest first. With none, or `latest`, they are the version so tagged and the
@@ -34,11 +36,14 @@ export function unmetPeer(manifest: { pi?: unknown } | undefined): string | unde
   return typeof peer === "string" && semver.validRange(peer) !== null && !peerFits(peer) ? peer : undefined;
 }
 
+/** Follows a version in a sentence. */
+export const needsPeer = (peer: string | undefined): string => `needs pi ${peer}, and this is pi ${VERSION}`;
+
 /** The versions that a selector admits and that pi would not take, newest first, each with the reason. */
 export function heldBackVersions(listing: Listing, selector?: string, minimumReleaseAge?: number): HeldBack[] {
   return candidateVersions(listing, selector).flatMap((version) => {
     const peer = unmetPeer(listing.versions?.[version]);
-    if (peer) return { version, reason: `needs pi ${peer}, and this is pi ${VERSION}` };
+    if (peer) return { version, reason: needsPeer(peer) };
     return tooYoung(listing, version, minimumReleaseAge) ?? [];
   });
 }

@@ -1,5 +1,6 @@
 import { PiError } from "@pi-market/core/base/errors";
 
+export const MAX_TARBALL_MEGABYTES = 512;
 /** Of one package's files, and of a whole tree's. */
 export const MAX_BYTES = 1024 ** 3;
 export const MAX_ENTRIES = 100_000;

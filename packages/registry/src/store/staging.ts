@@ -23,7 +23,7 @@ function hasEnded(pid: number): boolean {
 }
 
 /** Removes the working folders of commands that were killed. */
-export function sweepStaging(agentDir: string): void {
+function sweepStaging(agentDir: string): void {
   const [store, own] = [storeDir(agentDir), ownPrefix()];
   for (const name of existsSync(store) ? readdirSync(store).filter((each) => each.startsWith(PREFIX)) : []) {
     const touched = statSync(join(store, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
