@@ -53,7 +53,9 @@ test.each([
 test("a linked folder that gains code is asked about, and a global one says that it would not be", async () => {
   const [user, dir] = [newUser(), scratch(prompts("linked"))];
   expect(await refuses(user, "CONSENT_NEEDED", "install", dir, "--global")).toContain("gets full access");
-  expect((await succeeds(user, "install", dir, "--yes")).stderr).toContain(NO_CODE);
+  const { stderr } = await succeeds(user, "install", dir, "--yes");
+  expect(stderr).toContain(NO_CODE);
+  expect(stderr).toMatch(/Prompts +prompts\/review\.md/);
   expect(await listed(user)).toMatchObject([{ status: "ready", capabilities: [] }]);
   writeFiles(dir, CODE);
   expect(await listed(user)).toMatchObject([{ status: "undecided", capabilities: ["full"] }]);

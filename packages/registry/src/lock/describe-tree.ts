@@ -36,16 +36,27 @@ export async function requireResources(
   throw new PiError("NO_RESOURCES", cause, hint);
 }
 
+/** The skills and prompts among a package's files, as its lock entry and the consent screen name them. */
+export function instructionsIn(
+  dir: string,
+  { skills, prompts }: Record<ResourceKind, string[]>,
+): Pick<LockedPackage, "skills" | "prompts"> {
+  const portable = (paths: string[]): string[] => paths.map((path) => portablePath(dir, path)).sort();
+  return {
+    ...(skills.length > 0 && { skills: portable(skills) }),
+    ...(prompts.length > 0 && { prompts: portable(prompts) }),
+  };
+}
+
 /** The lock entry that is true of the tree in `dir`, which was built from `pins`. */
 export async function describeTree(dir: string, pins: Pins): Promise<LockedPackage> {
   const { name, version, integrity, commit, allowScripts, dependencies = {}, buildDependencies = {} } = pins;
   const manifest = readManifest(dir);
   const { peer, capabilities, undeclared, resources } = manifest;
   // The extensions of a package that builds itself are looked for once it has.
-  const { skills, prompts } = allowScripts?.includes(name)
+  const files = allowScripts?.includes(name)
     ? await packageFiles(dir, { ...manifest, resources: resources && { ...resources, extensions: [] } })
     : await requireResources(dir, manifest, `${name}@${version}`);
-  const portable = (paths: string[]): string[] => paths.map((path) => portablePath(dir, path)).sort();
   return {
     name,
     version,
@@ -53,8 +64,7 @@ export async function describeTree(dir: string, pins: Pins): Promise<LockedPacka
     capabilities,
     ...(peer !== undefined && { peer }),
     ...(undeclared && { undeclared }),
-    ...(skills.length > 0 && { skills: portable(skills) }),
-    ...(prompts.length > 0 && { prompts: portable(prompts) }),
+    ...instructionsIn(dir, files),
     ...(Object.keys(dependencies).length > 0 && { dependencies }),
     ...(commit && { commit }),
     ...(allowScripts && { allowScripts }),

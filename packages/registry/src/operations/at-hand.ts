@@ -7,7 +7,7 @@ import satisfies from "semver/functions/satisfies.js";
 import valid from "semver/functions/valid.js";
 import validRange from "semver/ranges/valid.js";
 import { readLinked } from "../installed/linked.ts";
-import { requireResources } from "../lock/describe-tree.ts";
+import { instructionsIn, requireResources } from "../lock/describe-tree.ts";
 import { allowsScripts } from "../lock/lock-file.ts";
 import type { LockedPackage } from "../lock/schema.ts";
 import type { NpmOptions } from "../npm/config.ts";
@@ -77,8 +77,8 @@ export async function atHand(context: InstallContext, request: Request, policy: 
   const { source, pinned } = request;
   if (source.kind === "link") {
     const linked = readLinked(locations, scope, source, request.grant);
-    await requireResources(linked.dir, linked.manifest, source.name);
-    return linked;
+    const files = await requireResources(linked.dir, linked.manifest, source.name);
+    return { ...linked, locked: { ...linked.locked, ...instructionsIn(linked.dir, files) } };
   }
   const isStored = pinned && existsSync(treeDir(locations.agentDir, pinned));
   const hasSameScripts = pinned && request.addedScripts.length === 0 && allowsScripts(pinned, request.listedScripts);
