@@ -93,6 +93,19 @@ test("a run says to sign in and opens nothing; login opens the browser; parallel
   expect(issuer.pages).toHaveLength(1);
 });
 
+test("login waits for longer than ten minutes where --timeout says so", async () => {
+  const { server } = await startProtected();
+  const { user } = await withModel(relaying("hello"));
+  define(user, { url: server.url });
+  // Timers of ten minutes or more run a thousand times as fast.
+  const hurry = `const { setTimeout: real } = globalThis;
+    globalThis.setTimeout = (work, ms, ...rest) => real(work, ms >= 6e5 ? ms / 1000 : ms, ...rest);`;
+  writeFiles(user.root, { "hurry.cjs": hurry });
+  const env = { NODE_OPTIONS: `--require ${join(user.root, "hurry.cjs")}` };
+  const { code, stderr } = await user.pi(["mcp", "login", "demo", "--no-browser", "--timeout", "9000"], { env });
+  expect([code, stderr]).toEqual([1, expect.stringContaining("within 9000 s")]);
+});
+
 test("over SSH, login takes the pasted address", async () => {
   const { server } = await startProtected();
   const { user } = await withModel(relaying("hello"));

@@ -6,8 +6,8 @@ import { startBridge } from "./session/bridge.ts";
 // A start needs both, and one chunk loads faster than two.
 export { listTrustItems } from "./config/trust-items.ts";
 
-export default async function mcp(pi: ExtensionAPI, host: BuiltinHost): Promise<void> {
-  await startBridge(
+export default function mcp(pi: ExtensionAPI, host: BuiltinHost): void {
+  startBridge(
     pi,
     openServers(host, pi.getTrustedItems<Listed>(), () => pi.getMcpServers()),
   );

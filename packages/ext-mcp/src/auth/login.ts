@@ -20,6 +20,8 @@ const PATIENCE_MS = 10 * 60_000;
 
 export interface Interaction extends Surroundings {
   signal?: AbortSignal;
+  /** How long to wait for the browser, in place of ten minutes. */
+  patienceMs?: number;
   /** Shows the http(s) address of the sign-in page. `openBrowser` can open it as well. */
   showUrl(url: string): void | Promise<void>;
   /**
@@ -56,8 +58,9 @@ function challengeOf(server: Server, { type }: HttpEndpoint, target: Target, { p
 async function visit(page: string, callback: Callback, interaction: Interaction): Promise<URLSearchParams> {
   const wait = new AbortController();
   const giveUp = (): void => wait.abort(interaction.signal?.reason);
-  const late = new Failure("got no answer to its sign-in within 10 minutes", "Run the command again.");
-  const timer = setTimeout(() => wait.abort(late), PATIENCE_MS);
+  const { patienceMs = PATIENCE_MS } = interaction;
+  const late = new Failure(`got no answer to its sign-in within ${patienceMs / 1000} s`, "Run the command again.");
+  const timer = setTimeout(() => wait.abort(late), patienceMs);
   const ask = async (problem?: string): Promise<void> => {
     const pasted = wait.signal.aborted ? undefined : await interaction.askForUrl?.(wait.signal, problem);
     const wrong = pasted === undefined ? undefined : callback.offer(pasted);

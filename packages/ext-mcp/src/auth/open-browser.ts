@@ -7,7 +7,7 @@ const OPENERS: Record<string, [string, ...string[]]> = {
 
 /** The address in its normal form, where it is a web page's. Any other scheme can start a program. */
 export function webAddress(url: string): string | undefined {
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  const parsed = URL.parse(url);
   return parsed && /^https?:$/.test(parsed.protocol) ? parsed.href : undefined;
 }
 

@@ -81,7 +81,7 @@ export async function connect(server: Server, hooks: Hooks): Promise<Connection>
           },
         );
       const among = (list: Tool[] | undefined) => list?.find((tool) => tool.name === name);
-      return send(among(tools) ?? options.definition).catch(async (error: unknown) => {
+      return send(among(tools)).catch(async (error: unknown) => {
         // Protocol 2026-07-28 repeats some arguments in headers, as the tool's current definition says.
         if (!(error instanceof ProtocolError) || error.code !== HEADER_MISMATCH) throw error;
         return send(among(await listTools(client, within, extend)));

@@ -73,8 +73,6 @@ export interface RequestOptions {
 export interface CallOptions extends RequestOptions {
   /** Each report also restarts the timeout. */
   onProgress?(progress: Progress): void;
-  /** The tool as it was listed, perhaps in an earlier run. Protocol 2026-07-28 derives headers from it. */
-  definition?: Tool;
 }
 
 /** A failed request rejects with a `PiError` that names the server and holds no secret. */

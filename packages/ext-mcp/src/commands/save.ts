@@ -16,7 +16,7 @@ export interface CommonOptions {
 export const say = (line: string): void => void process.stdout.write(`${printableLine(line)}\n`);
 
 /** The file that a scope's new servers go to: as a `Listed` names it, and its path. */
-export function targetOf(locations: Locations, scope: Scope): { file: string; path: string } {
+function targetOf(locations: Locations, scope: Scope): { file: string; path: string } {
   if (scope.kind === "user") return { file: userFile(locations), path: userFile(locations) };
   return { file: PROJECT_FILES[0], path: join(locations.projectRoot, PROJECT_FILES[0]) };
 }

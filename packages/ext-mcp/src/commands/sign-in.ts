@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import { type BuiltinCommandHost, PiError, printableLine } from "@pi-market/core";
-import { login, logout } from "../auth/login.ts";
+import { type Interaction, login, logout } from "../auth/login.ts";
 import { openBrowser } from "../auth/open-browser.ts";
 import { keyOf } from "../config/entry.ts";
 import { readProjectServers } from "../config/files.ts";
@@ -25,16 +25,16 @@ async function serverNamed(host: BuiltinCommandHost, name: string, options: Comm
   throw new PiError("USAGE", `There is no MCP server "${name}"`, "`pi mcp list` shows them.");
 }
 
-function limitOf(timeout: string | undefined): AbortController {
-  const limit = new AbortController();
-  if (timeout === undefined) return limit;
+function limitOf(timeout: string | undefined): Pick<Interaction, "signal" | "patienceMs"> {
+  if (timeout === undefined) return {};
   const seconds = Number(timeout);
   if (!(seconds > 0 && seconds <= 86_400)) {
     throw new PiError("USAGE", "--timeout takes a number of seconds, up to a day", "Write it as in --timeout 300.");
   }
   const late = new PiError("MCP_FAILED", `The sign-in did not finish within ${seconds} s`, "Run the command again.");
+  const limit = new AbortController();
   setTimeout(() => limit.abort(late), seconds * 1000).unref();
-  return limit;
+  return { signal: limit.signal, patienceMs: seconds * 1000 };
 }
 
 export async function signIn(host: BuiltinCommandHost, [name = ""]: string[], options: Options): Promise<number> {
@@ -45,7 +45,7 @@ export async function signIn(host: BuiltinCommandHost, [name = ""]: string[], op
   let lines: AsyncIterator<string> | undefined;
   const outcome = await login(server, {
     ...surroundings,
-    signal: limit.signal,
+    ...limit,
     showUrl(url) {
       tell(`Sign in to ${server.name} at:`);
       tell(url);

@@ -19,8 +19,6 @@ import { itemOf } from "./trust-items.ts";
 import { expand, fromEnvironment } from "./variables.ts";
 
 const DEFAULT_TIMEOUT_S = 60;
-/** The most that a timer holds. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** The servers that a session may use. Its files were read at its start; extensions' servers are looked up each time. */
 export interface Servers {
@@ -53,7 +51,7 @@ function serverOf(definition: InForce, host: BuiltinHost): Server {
     description,
     exposure: exposure && exposureOf(exposure),
     toolExposure: Object.fromEntries(Object.entries(toolExposure).map(([tool, word]) => [tool, exposureOf(word)])),
-    timeoutMs: Math.min(timeout * 1000, MAX_TIMEOUT_MS),
+    timeoutMs: timeout * 1000,
     protocol: entry.protocol ?? "auto",
     address: () => addressOf(definition, host),
     async endpoint() {

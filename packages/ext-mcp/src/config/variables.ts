@@ -53,7 +53,7 @@ export function textsOf(entry: Entry): [text: string, place: Place][] {
 }
 
 /** The names that editors give values of their own. */
-export function placesOf({ projectRoot }: Locations): Map<string, string> {
+function placesOf({ projectRoot }: Locations): Map<string, string> {
   return new Map([
     ["workspaceFolder", projectRoot],
     ["workspaceFolderBasename", basename(projectRoot)],
@@ -81,7 +81,7 @@ export function expand(entry: Entry, locations: Locations, lookup: Lookup): Entr
 }
 
 /** An empty variable counts as unset: that is how CI passes a secret that it lacks. */
-export const variable = (name: string): string | undefined =>
+const variable = (name: string): string | undefined =>
   (Object.hasOwn(process.env, name) && process.env[name]) || undefined;
 
 export const fromEnvironment: Lookup = (name, fallback) => variable(name) ?? fallback ?? "";

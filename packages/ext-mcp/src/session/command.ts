@@ -1,6 +1,7 @@
 // `/mcp`: by arguments, or by dialogs when it has none.
 import { type CommandDefinition, type ExtensionContext, nearest, PiError } from "@pi-market/core";
 import { openBrowser } from "../auth/open-browser.ts";
+import { keyOf } from "../config/entry.ts";
 import type { Bridge } from "./bridge.ts";
 import type { Member } from "./member.ts";
 import { byUrgency, describeServer, headline } from "./status.ts";
@@ -18,7 +19,7 @@ const isOn = ({ server }: Member): boolean => server.enabled;
 const isRemote = ({ server }: Member): boolean => server.enabled && /^(https?:|\$\{?\w+\}?\S*$)/i.test(server.summary);
 
 function memberNamed({ members }: Bridge, name: string): Member {
-  const member = members.find((each) => each.name.normalize() === name.normalize());
+  const member = members.find((each) => keyOf(each.name) === keyOf(name));
   if (member) return member;
   const names = members.map((each) => each.name);
   const guess = nearest(name, names);

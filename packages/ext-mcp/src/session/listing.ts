@@ -12,10 +12,6 @@ const HINTS = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHi
 
 const shortened = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length)}…` : text);
 
-const once = <T extends { name: string }>(list: T[]): T[] => [
-  ...new Map(list.map((each) => [each.name, each])).values(),
-];
-
 function listed(tool: Tool): ListedTool | { problem: string } {
   if (tool.execution?.taskSupport === "required") return { problem: "it runs only as a task, which pi does not do" };
   const adapted = adaptSchema(tool.inputSchema);
@@ -47,14 +43,14 @@ export async function listCatalog(
     connection.listTools({ signal }),
     connection.listPrompts({ signal }).catch((error) => void warn(error)),
   ]);
-  const outcomes = once(tools).map((tool) => ({ name: printableLine(tool.name, 100), outcome: listed(tool) }));
+  const outcomes = tools.map((tool) => ({ name: printableLine(tool.name, 100), outcome: listed(tool) }));
   const usable = outcomes.flatMap(({ outcome }) => ("problem" in outcome ? [] : outcome));
   return {
     tools: usable,
     skipped: outcomes.flatMap(({ name, outcome }) =>
       "problem" in outcome ? `The tool "${name}" is left out: ${outcome.problem}.` : [],
     ),
-    prompts: once(prompts ?? []).map(listedPrompt),
+    prompts: (prompts ?? []).map(listedPrompt),
     hasResources: Boolean(connection.capabilities.resources),
     instructions: shortened(connection.instructions?.trim() ?? "", MAX_INSTRUCTIONS) || undefined,
     listedAt: Date.now(),
