@@ -36,6 +36,11 @@ describe.for(Object.entries(SHELLS))("%s", ([shell, script]) => {
   });
 });
 
+test("a command that takes no names is offered none", async () => {
+  const user = new User({ ".pi/settings.json": { packages: ["npm:one"] } });
+  expect((await user.pi(["completion", "words", "--", "outdated", ""])).stdout).toBe("");
+});
+
 test("another shell is refused", async () => {
   expect(await new User().pi(["completion", "csh"])).toMatchObject({
     code: 1,

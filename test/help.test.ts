@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withModel } from "./support/agent.ts";
+import { addExtension, withModel } from "./support/agent.ts";
 
 test("`pi help` is the help and no prompt, and upstream's terminal flags are accepted", async () => {
   const { user, model } = await withModel(["Gladly"]);
@@ -9,3 +9,16 @@ test("`pi help` is the help and no prompt, and upstream's terminal flags are acc
   const outcome = await user.pi(["help", "-p", "--verbose", "--tui-mode", "regular"]);
   expect(outcome).toMatchObject({ code: 0, stdout: "Gladly\n" });
 });
+
+test("a mistyped command and upstream's config do not reach the model, and prompts do", async () => {
+  const { user, model } = await withModel(() => "ok");
+  const slip = await user.pi(["instal", "foo", "-g"]);
+  expect(slip).toMatchObject({ code: 1, stderr: expect.stringMatching(/`pi install`\?.*`pi -- instal`/) });
+  expect(await user.pi(["config"])).toMatchObject({ code: 1, stderr: expect.stringContaining("`pi enable`") });
+  expect(model.requests).toEqual([]);
+  const prompts = [["install the deps"], ["lint"], ["--", "config"], ["config", "-p"], ["-p", "list", "files"]];
+  for (const args of prompts) expect(await user.pi(args), args.join(" ")).toMatchObject({ code: 0, stdout: "ok\n" });
+
+  addExtension(user, "own", 'pi.registerSubcommand("config", { handler: () => ({ output: "mine" }) });');
+  expect(await user.pi(["config"])).toMatchObject({ code: 0, stdout: "mine\n" });
+}, 180_000);

@@ -4,8 +4,9 @@ import { cacheCodeIn } from "@pi-market/core/base/code-cache";
 import { PiError } from "@pi-market/core/base/errors";
 import { resolveUserPath } from "@pi-market/core/base/paths";
 import { getAgentDir } from "@pi-market/core/config/locations";
+import { namesOf } from "./commands/command.ts";
 import { addCommands, exitCodeAfterHelp, rootCommand } from "./commands/program.ts";
-import { LONG_FOR } from "./commands/run-flags.ts";
+import { LONG_FOR, runFlags } from "./commands/run-flags.ts";
 import { commands } from "./commands/table.ts";
 import { watchOutput } from "./process/watch-output.ts";
 import { reportError } from "./terminal-io/report.ts";
@@ -28,16 +29,30 @@ function prepare(argv: string[]): string[] {
   return prepare(args.toSpliced(at, inline ? 1 : 2));
 }
 
+/** A mistyped command must not go to the model, which would try to carry it out. A flag of a run shows that it is none. */
+async function refuseNearMiss(args: string[], names: string[]): Promise<void> {
+  const [word = ""] = args;
+  if (!/^[a-z]+$/.test(word)) return;
+  const ofRun = runFlags.flatMap(({ flags }) => (/--(help|offline)/.test(flags) ? [] : flags.split(/,? /)));
+  if (args.some((arg) => ofRun.includes(arg.replace(/=.*/s, "")))) return;
+  const advice = (await import("./commands/near-miss.ts")).adviceOn(args, names);
+  if (!advice || (await (await import("./commands/find-subcommand.ts")).isSubcommand(word))) return;
+  const hint = `${advice} To send the words as a prompt, put -- before them, as in \`pi -- ${word}\`.`;
+  throw new PiError("USAGE", `There is no command "${word}"`, hint);
+}
+
 async function main(): Promise<void> {
   watchOutput();
   const args = prepare(process.argv.slice(2));
-  const names = commands.flatMap(({ usage, aliases = [] }) => [usage.split(" ")[0], ...aliases]);
+  const names = commands.flatMap(namesOf);
+  const [first = "", second = ""] = args;
   // `pi help` and `pi help install` are no prompts; `pi help me with this` is.
-  if (args[0] === "help" && (args.length === 1 || (args.length === 2 && names.includes(args[1])))) {
+  if (first === "help" && (args.length === 1 || (args.length === 2 && names.includes(second)))) {
     args.shift();
     args.push("--help");
   }
-  if (!names.includes(args[0])) {
+  if (!names.includes(args[0] ?? "")) {
+    await refuseNearMiss(args, names);
     // A look at the help makes no agent folder.
     if (existsSync(getAgentDir())) cacheCodeIn(join(getAgentDir(), "cache/code"));
     return (await import("./commands/run.ts")).run(args);

@@ -24,5 +24,8 @@ export interface CommandRow {
   load?(): Promise<{ run: Run<never> }>;
 }
 
+/** Its name, and then its aliases. */
+export const namesOf = ({ usage, aliases = [] }: CommandRow): string[] => [usage.replace(/ .*/, ""), ...aliases];
+
 export const YES: Flag = { flags: "-y, --yes", description: "agree without being asked" };
 export const JSON_OUTPUT: Flag = { flags: "--json", description: "print JSON" };

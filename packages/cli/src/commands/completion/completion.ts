@@ -3,15 +3,15 @@ import { locate } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
 import { configuredPackages } from "@pi-market/registry/installed/configured";
 import { builtins } from "../../builtins/table.ts";
-import type { CommandRow, Run } from "../command.ts";
+import { type CommandRow, namesOf, type Run } from "../command.ts";
 import { toOption } from "../program.ts";
 import { runFlags } from "../run-flags.ts";
 import { commands } from "../table.ts";
 import { SCRIPTS } from "./scripts.ts";
 
-const TAKE_INSTALLED_NAMES = ["remove", "update", "outdated", "info"];
+const TAKE_INSTALLED_NAMES = ["remove", "update", "info"];
 
-const nameOf = ({ usage }: CommandRow): string => usage.split(" ")[0] ?? "";
+const nameOf = (row: CommandRow): string => namesOf(row)[0] ?? "";
 
 async function installedNames(): Promise<string[]> {
   const locations = locate();
@@ -28,7 +28,7 @@ async function candidates(before: string[], current: string): Promise<readonly s
   let row: CommandRow = { usage: "pi", summary: "", flags: runFlags, subcommands: commands };
   let depth = 0;
   for (const word of before) {
-    const next = row.subcommands?.find((each) => nameOf(each) === word || each.aliases?.includes(word));
+    const next = row.subcommands?.find((each) => namesOf(each).includes(word));
     if (!next) break;
     [row, depth] = [next, depth + 1];
   }

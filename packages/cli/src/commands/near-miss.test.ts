@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import { namesOf } from "./command.ts";
+import { adviceOn } from "./near-miss.ts";
+import { commands } from "./table.ts";
+
+const advice = (line: string) => adviceOn(line.split(" "), commands.flatMap(namesOf));
+
+test.each([
+  ["instal foo", "install"],
+  ["isntall foo", "install"],
+  ["installl", "install"],
+  ["unistall foo", "uninstall"],
+  ["updste", "update"],
+  ["lsit", "list"],
+  ["mpc add", "mcp"],
+  ["docter", "doctor"],
+])("`pi %s` is a slip for %s", (line, meant) => {
+  expect(advice(line)).toBe(`Did you mean \`pi ${meant}\`?`);
+});
+
+test("config is upstream's command only without words after it", () => {
+  for (const line of ["config", "config --local"]) expect(advice(line)).toContain("`pi enable`");
+  expect(advice("config the linter")).toBeUndefined();
+});
+
+test("words that start a prompt are no slips", () => {
+  const words = `lint test fix last lists lisp into rust story score stop exit next text map ollama remote removed
+    updates updated installs enabled unable reinstall research docker callback complete configure author`;
+  expect(words.split(/\s+/).filter(advice)).toEqual([]);
+});
