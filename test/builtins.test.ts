@@ -61,6 +61,18 @@ test("enable and disable edit one entry, agree to that alone, and show in the li
   expect(contentsOf(user.project)[".pi/settings.json"]).toMatch(/\/\/ ours.*"-builtin:other",\s*"-builtin:mcp"\s*]/s);
 }, 120_000);
 
+test("a switch of the user's says where the project overrules it", async () => {
+  const user = new User({ ".pi/settings.json": { extensions: ["-builtin:mcp"] } });
+  // Without consent, the project's switch counts for nothing.
+  expect((await user.pi(["enable", "-g", "mcp"])).stderr).toBe("");
+  await user.pi(["trust", "--yes"]);
+  const staysOff = /mcp stays off here, since \S+\.pi\/settings\.json switches it off\n.*`pi enable mcp`/;
+  expect((await user.pi(["enable", "-g", "mcp"])).stderr).toMatch(staysOff);
+  expect((await user.pi(["mcp", "add", "-g", "own", "--", "true"])).stderr).toMatch(staysOff);
+  await user.pi(["enable", "mcp"]);
+  expect((await user.pi(["disable", "-g", "mcp"])).stderr).toContain("mcp stays on here");
+}, 120_000);
+
 test("a project with an MCP file hears once how to switch the bridge on", async () => {
   const { user } = await withModel(replies, { ".mcp.json": serverFile({ a: witness("a") }) });
   expect((await user.pi(["-p", "hi", "--no-mcp"])).stderr).toBe("");

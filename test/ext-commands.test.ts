@@ -19,6 +19,13 @@ export default (pi) => {
 };`,
 });
 
+test("call --json escapes what a terminal would act on", async () => {
+  const code = `export default (pi) => { ${toolSource("echo", "args.text")} };`;
+  const user = new User(extensionPackage("echo", { pi: { capabilities: ["tools"] }, code }));
+  const { stdout } = await user.pi(["ext", "call", "echo", JSON.stringify({ text: "a\u009bb" }), "--json"]);
+  expect(stdout).toContain(String.raw`a\u009bb`);
+});
+
 test("call runs this folder's tool, confined, and nothing else of the project's", async () => {
   const user = new User({ ...TOOLS, ".pi/extensions/loose.ts": 'throw new Error("ran");' });
   const call = (...args: string[]) => user.pi(["ext", "call", ...args], { stdin: '{"n": 4}' });

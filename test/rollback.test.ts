@@ -50,6 +50,47 @@ test("disable keeps the filters and the lock, and can be rolled back", async () 
   expect(await running(user, "one")).toBe("1.0.0");
 });
 
+test("rollback undoes a switch of mcp, and not the install before it", async () => {
+  const user = newUser();
+  const said = async (line: string) => (await succeeds(user, ...line.split(" "))).stdout;
+  await said("install one --yes");
+  const installed = projectFile(user, "settings.json");
+  await said("enable mcp");
+  expect(await said("rollback --dry-run")).toBe("Would disable mcp\n");
+  expect(await said("rollback")).toBe("Disabled mcp\n");
+  expect(projectFile(user, "settings.json")).toEqual(installed);
+  await refuses(user, "NO_ROLLBACK", "rollback");
+
+  await said("enable mcp");
+  await said("disable one mcp");
+  expect(await said("rollback")).toBe("Enabled one@1.0.0\nEnabled mcp\n");
+  await said("disable mcp");
+  await said("remove one");
+  expect(await said("rollback")).toBe("Put back one@1.0.0\n");
+  await refuses(user, "NO_ROLLBACK", "rollback");
+}, 180_000);
+
+test("rollback of a switch loses no later edit, and claims no effect that it lacks", async () => {
+  const user = newUser();
+  await succeeds(user, "disable", "mcp");
+  expect((await succeeds(user, "rollback")).stdout).toBe("Removed a switch that made no difference: mcp\n");
+  await succeeds(user, "disable", "mcp");
+  writeFiles(user.project, { ".pi/settings.json": { extensions: ["builtin:mcp"] } });
+  expect(await refuses(user, "NO_ROLLBACK", "rollback")).toContain("changed for mcp");
+});
+
+test("a global switch of a package says where the project overrules it", async () => {
+  const user = newUser();
+  await succeeds(user, "install", "--global", "one", "--yes");
+  expect((await succeeds(user, "disable", "--global", "one", "--dry-run")).stderr).toBe("");
+  await succeeds(user, "disable", "one");
+  expect((await succeeds(user, "disable", "--global", "one")).stderr).toBe("");
+  expect((await succeeds(user, "enable", "--global", "one")).stderr).toContain("one stays off here");
+  await succeeds(user, "install", "one", "--yes");
+  expect((await succeeds(user, "disable", "--global", "one")).stderr).toContain("one stays on here");
+  expect((await succeeds(user, "enable", "--global", "one")).stderr).toBe("");
+}, 180_000);
+
 test("a global package can be disabled in one project", async () => {
   const user = newUser();
   await succeeds(user, "install", "--global", "one", "--yes");

@@ -2,14 +2,15 @@ import { locate } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
 import type { BuiltinCommandHost } from "@pi-market/core/extensions/types/builtin";
 import { declaredItem } from "@pi-market/core/trust/declared-items";
-import { printJson } from "../commands/packages/print-json.ts";
+import { sayOverruled } from "../commands/packages/overruled.ts";
 import { chosenScope } from "../commands/packages/scope.ts";
+import { printJson } from "../commands/print-json.ts";
 import { requireConsent } from "../consent/ask.ts";
 import { progress } from "../terminal-io/progress.ts";
 import { report } from "../terminal-io/report.ts";
 import { openWorkspace } from "../workspace/open.ts";
 import { builtinHost } from "./host.ts";
-import { setSwitch } from "./set-switch.ts";
+import { setSwitches } from "./set-switch.ts";
 import { isOn, ownerOf } from "./switches.ts";
 import type { Builtin } from "./table.ts";
 
@@ -40,7 +41,12 @@ export function commandHost(builtin: Builtin): BuiltinCommandHost {
       const on = isOn(builtin, settings.extensions?.slice(0, -1));
       return { on, settings, trusted: trustedItems?.get(owner) ?? [] };
     },
-    switchOn: (scope) => setSwitch(locations, scope, builtin, true),
+    async switchOn(scope) {
+      // It is a part of a command that `pi rollback` does not undo.
+      const changed = await setSwitches({ locations, scope }, [builtin], true, "unrecorded");
+      await sayOverruled({ locations, scope }, { id: owner, name: builtin.name }, true);
+      return changed.length > 0;
+    },
     confirm(heading, items, options) {
       const entries = items.map((item) => ({ item: declaredItem(locations, owner, item) }));
       return requireConsent(heading, entries, options);

@@ -1,18 +1,9 @@
-import type { BuiltinCommandHost } from "@pi-market/core/extensions/types/builtin";
 import { type CommandRow, type Flag, JSON_OUTPUT } from "../commands/command.ts";
-
-type Command = (host: BuiltinCommandHost, args: string[], options: never) => Promise<undefined>;
+import { hostedBy } from "./hosted.ts";
 
 const YES: Flag = { flags: "-y, --yes", description: "has no effect: this command asks nothing" };
 
-const hosted =
-  (load: () => Promise<Command>): CommandRow["load"] =>
-  async () => ({
-    async run(args, options) {
-      const [{ commandHost }, { llama }] = await Promise.all([import("./command-host.ts"), import("./llama.ts")]);
-      return (await load())(commandHost(llama), args, options);
-    },
-  });
+const hosted = hostedBy(async () => (await import("./llama.ts")).llama);
 
 const models = () => import("@pi-market/ext-llama/commands/models");
 const hub = () => import("@pi-market/ext-llama/commands/hub");

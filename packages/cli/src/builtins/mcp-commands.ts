@@ -1,16 +1,7 @@
-import type { BuiltinCommandHost } from "@pi-market/core/extensions/types/builtin";
 import { type CommandRow, type Flag, JSON_OUTPUT, YES } from "../commands/command.ts";
+import { hostedBy } from "./hosted.ts";
 
-type Module = { run(host: BuiltinCommandHost, args: string[], options: never): Promise<number | undefined> };
-
-const hosted =
-  (load: () => Promise<Module>): CommandRow["load"] =>
-  async () => ({
-    async run(args, options) {
-      const [{ commandHost }, { mcp }] = await Promise.all([import("./command-host.ts"), import("./mcp.ts")]);
-      return (await load()).run(commandHost(mcp), args, options);
-    },
-  });
+const hosted = hostedBy(async () => (await import("./mcp.ts")).mcp);
 
 const SCOPES: Flag[] = [
   { flags: "-g, --global", description: "your own servers, which every project gets", conflicts: ["local"] },
@@ -49,25 +40,25 @@ export const mcpCommands: CommandRow = {
         YES,
         JSON_OUTPUT,
       ],
-      load: hosted(() => import("@pi-market/ext-mcp/commands/add")),
+      load: hosted(async () => (await import("@pi-market/ext-mcp/commands/add")).run),
     },
     {
       usage: "remove <name>",
       summary: "remove a server from this project",
       flags: [...SCOPES, YES, JSON_OUTPUT],
-      load: hosted(() => import("@pi-market/ext-mcp/commands/remove")),
+      load: hosted(async () => (await import("@pi-market/ext-mcp/commands/remove")).run),
     },
     {
       usage: "list",
       summary: "connect to this project's servers and your own, and show their state and tools",
       flags: [...SCOPES, { flags: "--no-connect", description: "only read the files" }, JSON_OUTPUT],
-      load: hosted(() => import("@pi-market/ext-mcp/commands/list")),
+      load: hosted(async () => (await import("@pi-market/ext-mcp/commands/list")).run),
     },
     {
       usage: "import [source...]",
       summary: "copy servers from claude, cursor, vscode or a file",
       flags: [...SCOPES, YES, JSON_OUTPUT],
-      load: hosted(() => import("@pi-market/ext-mcp/commands/import")),
+      load: hosted(async () => (await import("@pi-market/ext-mcp/commands/import")).run),
     },
     {
       usage: "login <name>",
@@ -75,17 +66,17 @@ export const mcpCommands: CommandRow = {
       flags: [
         ...SCOPES,
         { flags: "--no-browser", description: "only print the address of the sign-in page" },
-        { flags: "--timeout <seconds>", description: "give up after this long" },
+        { flags: "--timeout <seconds>", description: "give up after this long (default: 600)" },
         YES,
         JSON_OUTPUT,
       ],
-      load: hosted(async () => ({ run: (await import("@pi-market/ext-mcp/commands/sign-in")).signIn })),
+      load: hosted(async () => (await import("@pi-market/ext-mcp/commands/sign-in")).signIn),
     },
     {
       usage: "logout <name>",
       summary: "forget the sign-in of a server",
       flags: [...SCOPES, YES, JSON_OUTPUT],
-      load: hosted(async () => ({ run: (await import("@pi-market/ext-mcp/commands/sign-in")).signOut })),
+      load: hosted(async () => (await import("@pi-market/ext-mcp/commands/sign-in")).signOut),
     },
   ],
 };

@@ -71,7 +71,7 @@ export const packageCommands: CommandRow[] = [
   },
   {
     usage: "rollback",
-    summary: "undo the last install, update, remove, enable or disable of packages",
+    summary: "undo the last install, update, remove, enable or disable",
     flags: [...SCOPES, YES, DRY_RUN, JSON_OUTPUT],
     load: () => import("./packages/rollback.ts"),
   },

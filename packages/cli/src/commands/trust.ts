@@ -13,7 +13,7 @@ import { applyOwnEdits } from "../workspace/own-edits.ts";
 import { answerWith, isUnlocked, namesOf, type Standing } from "../workspace/settle.ts";
 import { NotAdopted, unreadable } from "../workspace/waiting.ts";
 import type { Run } from "./command.ts";
-import { printJson } from "./packages/print-json.ts";
+import { printJson } from "./print-json.ts";
 
 interface Options {
   yes?: boolean;

@@ -5,7 +5,7 @@ import type { KeySource } from "@pi-market/core/models/keys";
 import { ModelRegistry } from "@pi-market/core/models/registry";
 import { writeTable } from "../../terminal-io/table.ts";
 import type { Run } from "../command.ts";
-import { printJson } from "../packages/print-json.ts";
+import { printJson } from "../print-json.ts";
 
 const SOURCES: Record<KeySource["kind"], string> = {
   runtime: "--api-key",

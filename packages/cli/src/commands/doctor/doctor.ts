@@ -5,7 +5,7 @@ import { confinementLevel, kernelObstacle } from "@pi-market/core/confine/level"
 import { diagnosticLines } from "../../terminal-io/report.ts";
 import { style } from "../../terminal-io/style.ts";
 import type { Run } from "../command.ts";
-import { printJson } from "../packages/print-json.ts";
+import { printJson } from "../print-json.ts";
 import type { OpenDenial } from "./denials.ts";
 import { type ExtensionHealth, examine } from "./examine.ts";
 

@@ -18,6 +18,7 @@ import { reserveStdout, writeOut } from "../../process/stdout.ts";
 import { supervise } from "../../process/supervise.ts";
 import { report } from "../../terminal-io/report.ts";
 import type { Run } from "../command.ts";
+import { jsonText } from "../print-json.ts";
 import { hasKeyword, packageJsonOf } from "./folder.ts";
 
 /** This folder, and nothing else of the project's or the user's. */
@@ -50,7 +51,7 @@ function unknownTool(name: string, known: string[]): PiError {
 function print({ result: { content, details, structuredContent }, isError }: ToolCallOutcome, json?: boolean): void {
   const blocks = content.map((block) => (block.type === "text" ? block.text : `[${block.mimeType}; --json prints it]`));
   const plain = blocks.join("\n").replace(/\n?$/, "\n");
-  if (json) writeOut(`${JSON.stringify({ content, details, structuredContent, isError }, null, 2)}\n`);
+  if (json) writeOut(jsonText({ content, details, structuredContent, isError }));
   else if (isError) process.stderr.write(printable(plain));
   else writeOut(process.stdout.isTTY ? printable(plain) : plain);
 }

@@ -7,7 +7,7 @@ import { idOf, isOverlay } from "@pi-market/registry/plan/plan";
 import { type PackageInfo, packageInfo } from "@pi-market/registry/search/info";
 import { parseSource } from "@pi-market/registry/sources/source";
 import type { Run } from "../command.ts";
-import { printJson } from "../packages/print-json.ts";
+import { printJson } from "../print-json.ts";
 import { detail, summaryLines } from "./summary-lines.ts";
 import { type MarketOptions, withMarket } from "./with-market.ts";
 

@@ -2,7 +2,7 @@ import { PiError } from "@pi-market/core/base/errors";
 import { searchPackages } from "@pi-market/registry/search/search";
 import { report } from "../../terminal-io/report.ts";
 import type { Run } from "../command.ts";
-import { printJson } from "../packages/print-json.ts";
+import { printJson } from "../print-json.ts";
 import { summaryLines } from "./summary-lines.ts";
 import { type MarketOptions, withMarket } from "./with-market.ts";
 

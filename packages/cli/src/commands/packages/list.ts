@@ -10,7 +10,7 @@ import { style } from "../../terminal-io/style.ts";
 import { type PackageStatus, packageStatuses, type Status } from "../../workspace/package-status.ts";
 import { fallbackOf } from "../../workspace/settle.ts";
 import type { Run } from "../command.ts";
-import { printJson } from "./print-json.ts";
+import { printJson } from "../print-json.ts";
 import type { ScopeOptions } from "./scope.ts";
 
 /** Why a package will not load, and what to do. */

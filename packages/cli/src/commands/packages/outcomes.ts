@@ -4,7 +4,7 @@ import { withinGrant } from "@pi-market/core/capabilities/grant";
 import type { Scope } from "@pi-market/core/config/locations";
 import type { Outcome } from "@pi-market/registry/operations/context";
 import type { Recorded } from "@pi-market/registry/plan/plan";
-import { printJson } from "./print-json.ts";
+import { printJson } from "../print-json.ts";
 
 export interface OutputOptions {
   dryRun?: boolean;

@@ -3,8 +3,8 @@ import { locate } from "@pi-market/core/config/locations";
 import { findOutdated, type Outdated } from "@pi-market/registry/operations/outdated";
 import { fetchContext } from "../../consent/fetch-context.ts";
 import type { Run } from "../command.ts";
+import { printJson } from "../print-json.ts";
 import { reportFailures } from "./failures.ts";
-import { printJson } from "./print-json.ts";
 import { chosenScopes, type ScopeOptions } from "./scope.ts";
 
 const HEADINGS = ["Package", "Current", "Wanted", "Latest"];

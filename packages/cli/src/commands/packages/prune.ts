@@ -3,8 +3,8 @@ import { printableLine } from "@pi-market/core/base/printable";
 import { locate } from "@pi-market/core/config/locations";
 import { pruneStore } from "@pi-market/registry/operations/prune";
 import type { Run } from "../command.ts";
+import { printJson } from "../print-json.ts";
 import type { OutputOptions } from "./outcomes.ts";
-import { printJson } from "./print-json.ts";
 
 const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 

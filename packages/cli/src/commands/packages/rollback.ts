@@ -1,17 +1,39 @@
 import { locate } from "@pi-market/core/config/locations";
+import type { Place } from "@pi-market/registry/operations/commit";
 import { rollback } from "@pi-market/registry/operations/rollback";
+import { forgetSwitch, lastSwitch } from "../../builtins/switch-record.ts";
+import { undoSwitches } from "../../builtins/undo-switch.ts";
 import type { Run } from "../command.ts";
 import { type OutputOptions, printOutcomes } from "./outcomes.ts";
+import { sayOverruled } from "./overruled.ts";
 import { chosenScope, type ScopeOptions } from "./scope.ts";
 
 const WORDS = {
-  verbs: { add: ["Put back", "Would put back"], update: ["Rolled back to", "Would roll back to"] },
+  verbs: {
+    add: ["Put back", "Would put back"],
+    update: ["Rolled back to", "Would roll back to"],
+    keep: ["Removed a switch that made no difference:", "Would remove a switch that makes no difference:"],
+  },
   nothing: "The last change has been undone already.",
 };
+
+async function undoLast(place: Place) {
+  const { steps, withPackages } = (await lastSwitch(place)) ?? {};
+  if (!steps) return rollback(place);
+  // A switch that cannot be undone stops this before any package has changed.
+  await undoSwitches({ ...place, dryRun: true }, steps);
+  return [...(withPackages ? await rollback(place) : []), ...(await undoSwitches(place, steps))];
+}
 
 export const run: Run<ScopeOptions & OutputOptions> = async (_args, options) => {
   const locations = locate();
   const scope = chosenScope(locations, options);
-  printOutcomes(scope, await rollback({ locations, scope, dryRun: options.dryRun }), options, WORDS);
+  const place = { locations, scope, dryRun: options.dryRun };
+  const outcomes = await undoLast(place);
+  if (!place.dryRun) await forgetSwitch(place);
+  printOutcomes(scope, outcomes, options, WORDS);
+  for (const each of outcomes)
+    if (each.action === "enable" || each.action === "disable")
+      await sayOverruled(place, each, each.action === "enable");
   return 0;
 };

@@ -1,6 +1,6 @@
 import { type Locations, locate } from "@pi-market/core/config/locations";
 import { switchPackages } from "@pi-market/registry/operations/switch";
-import { setSwitch } from "../../builtins/set-switch.ts";
+import { setSwitches } from "../../builtins/set-switch.ts";
 import { ownerOf } from "../../builtins/switches.ts";
 import { builtinCalled } from "../../builtins/table.ts";
 import { report } from "../../terminal-io/report.ts";
@@ -8,6 +8,7 @@ import { openWorkspace } from "../../workspace/open.ts";
 import { overrideItem } from "../../workspace/package-offers.ts";
 import type { Run } from "../command.ts";
 import { type OutputOptions, printOutcomes } from "./outcomes.ts";
+import { sayOverruled } from "./overruled.ts";
 import { chosenScope, type ScopeOptions } from "./scope.ts";
 
 /** Switching a built-in extension on is no consent to what the project's files ask of it. */
@@ -25,21 +26,29 @@ export function switchTo(enabled: boolean): Run<ScopeOptions & OutputOptions> {
   return async (names, options) => {
     const locations = locate();
     const scope = chosenScope(locations, options);
-    const { dryRun } = options;
+    const place = { locations, scope, dryRun: options.dryRun };
     const packages = names.filter((name) => !builtinCalled(name));
-    const switched =
-      packages.length > 0
-        ? await switchPackages({ locations, scope, dryRun }, packages, { enabled, overrideItem })
-        : [];
-    for (const builtin of new Set(names.flatMap((name) => builtinCalled(name) ?? []))) {
-      const changed = await setSwitch(locations, scope, builtin, enabled, dryRun);
-      switched.push({ id: ownerOf(builtin), name: builtin.name, source: ownerOf(builtin), changed });
-    }
+    const switched = packages.length > 0 ? await switchPackages(place, packages, { enabled, overrideItem }) : [];
+    const named = [...new Set(names.flatMap((name) => builtinCalled(name) ?? []))];
+    const changed = await setSwitches(
+      place,
+      named,
+      enabled,
+      switched.some((each) => each.changed) ? "with-packages" : "alone",
+    );
+    for (const builtin of named)
+      switched.push({
+        id: ownerOf(builtin),
+        name: builtin.name,
+        source: ownerOf(builtin),
+        changed: changed.includes(builtin),
+      });
     const outcomes = switched.map(
       ({ id, name, source, changed }) => ({ action: changed ? action : "keep", id, name, to: { source } }) as const,
     );
     printOutcomes(scope, outcomes, options, { verbs: { keep: [already, already] } });
-    if (enabled && !dryRun && packages.length < names.length) await sayWaiting(locations);
+    for (const each of switched) await sayOverruled(place, each, enabled);
+    if (enabled && !place.dryRun && named.length > 0) await sayWaiting(locations);
     return 0;
   };
 }

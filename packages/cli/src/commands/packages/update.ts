@@ -3,9 +3,9 @@ import { locate } from "@pi-market/core/config/locations";
 import { updatePackages } from "@pi-market/registry/operations/update";
 import { type FetchOptions, fetchContext } from "../../consent/fetch-context.ts";
 import type { Run } from "../command.ts";
+import { printJson } from "../print-json.ts";
 import { reportFailures } from "./failures.ts";
 import { linesFor, type OutputOptions, summarize } from "./outcomes.ts";
-import { printJson } from "./print-json.ts";
 import { chosenScope, chosenScopes, type ScopeOptions } from "./scope.ts";
 
 interface Options extends ScopeOptions, OutputOptions, FetchOptions {

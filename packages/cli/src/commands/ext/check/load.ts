@@ -17,7 +17,7 @@ export interface Loaded {
 /** Runs the factories in a throwaway process. Callers never pass more than the manifest allows. */
 export type Load = (capabilities: string[]) => Promise<Loaded>;
 
-export const NOTHING: Loaded = { tools: [], commands: [], schemas: {}, denials: [], diagnostics: [] };
+const NOTHING: Loaded = { tools: [], commands: [], schemas: {}, denials: [], diagnostics: [] };
 
 export function loaderOf(dir: string, name: string, entries: string[]): Load {
   const sourceInfo = { path: dir, source: "cli", scope: "temporary", origin: "top-level", baseDir: dir } as const;

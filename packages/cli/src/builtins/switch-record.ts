@@ -1,0 +1,62 @@
+// The last switch of built-in extensions in each scope, kept beside the package manager's record of its last change.
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { digest } from "@pi-market/core/base/digest";
+import { replaceFile } from "@pi-market/core/base/files";
+import { refuseNewer } from "@pi-market/core/base/format-version";
+import { readJson } from "@pi-market/core/base/json";
+import { checkShape } from "@pi-market/core/base/shape";
+import { type Place, readState } from "@pi-market/registry/operations/commit";
+import { lastChange } from "@pi-market/registry/operations/history";
+import { type Static, Type } from "@sinclair/typebox";
+
+const FORMAT = 1;
+
+/** `before` is absent where the scope had no entry. */
+const StepSchema = Type.Object({ name: Type.String(), before: Type.Optional(Type.Boolean()), after: Type.Boolean() });
+const RecordSchema = Type.Object({
+  version: Type.Literal(FORMAT),
+  steps: Type.Array(StepSchema),
+  /** The last change of packages at the time. Once there is another, that is the one to undo. */
+  batch: Type.Optional(Type.String()),
+  /** Whether the same command made that change. */
+  withPackages: Type.Boolean(),
+});
+
+export type SwitchStep = Static<typeof StepSchema>;
+type SwitchRecord = Static<typeof RecordSchema>;
+
+const pathOf = ({ locations, scope: { kind, dir } }: Place): string =>
+  join(locations.agentDir, "history", "switches", `${kind === "user" ? kind : digest(dir).slice(0, 40)}.json`);
+
+const lastBatch = async ({ locations, scope }: Place): Promise<string | undefined> =>
+  lastChange(locations.agentDir, scope, await readState(scope))?.batch;
+
+/** The scope's last change, where that switched a built-in extension. */
+export async function lastSwitch(place: Place): Promise<SwitchRecord | undefined> {
+  const path = pathOf(place);
+  const data = readJson(path);
+  refuseNewer(path, data, FORMAT);
+  const record = data === undefined ? undefined : checkShape(RecordSchema, data, path);
+  return record && record.batch === (await lastBatch(place)) ? record : undefined;
+}
+
+export const forgetSwitch = (place: Place): Promise<void> => rm(pathOf(place), { force: true });
+
+/** Records ahead of `write`, so that a switch never lands without its record. The caller holds the scope's lock. */
+export async function recordSwitch(
+  place: Place,
+  steps: SwitchStep[],
+  withPackages: boolean,
+  write: () => Promise<void>,
+) {
+  const save = (record: SwitchRecord) => replaceFile(pathOf(place), `${JSON.stringify(record)}\n`, 0o600);
+  const earlier = await lastSwitch(place);
+  await save({ version: FORMAT, steps, batch: await lastBatch(place), withPackages });
+  try {
+    await write();
+  } catch (error) {
+    await (earlier ? save(earlier) : forgetSwitch(place));
+    throw error;
+  }
+}
