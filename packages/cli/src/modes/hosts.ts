@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { confinedHost } from "@pi-market/core/confine/confined-host";
 import type { ExtensionHost } from "@pi-market/core/extensions/host";
 import { inProcessHost } from "@pi-market/core/extensions/in-process-host";
@@ -7,6 +6,8 @@ import type { ModuleLoaderOptions } from "@pi-market/core/extensions/module-load
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { Workspace } from "@pi-market/core/resources/workspace";
 import { suppliedModules } from "../supplied/table.ts";
+
+const CONFINED_PROGRAM = join(import.meta.dirname, "confined.cjs");
 
 /** Chooses where an extension's code runs: only `full` gets into the agent's own process. */
 export function hostFor(
@@ -18,10 +19,5 @@ export function hostFor(
     const cacheDir = join(locations.agentDir, "cache", "compiled");
     return inProcessHost({ cacheDir, supplied: suppliedModules(), onMissingImport });
   }
-  return confinedHost({
-    locations,
-    settings,
-    onMissingImport,
-    script: fileURLToPath(new URL("confined.cjs", import.meta.url)),
-  });
+  return confinedHost({ locations, settings, onMissingImport, script: CONFINED_PROGRAM });
 }

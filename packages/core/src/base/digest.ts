@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { isRecord } from "./record.ts";
 
 /** A copy with every object's keys in code-unit order, so that equal data serialises alike on any machine. */
@@ -12,5 +12,5 @@ export function sortKeys<T>(value: T): T {
 /** SHA-256, in hex, of bytes or of JSON data whatever its key order. */
 export function digest(content: unknown): string {
   const bytes = content instanceof Uint8Array ? content : JSON.stringify(sortKeys(content) ?? null);
-  return createHash("sha256").update(bytes).digest("hex");
+  return hash("sha256", bytes);
 }

@@ -207,24 +207,21 @@ export const isView = (value: unknown): value is object => views.has(value as ob
 export function guarded<T extends object>(owner: Owner, label: string, rows: Access<T>, members: T): T {
   const view = markView({} as T);
   const { border } = owner;
-  for (const [key, needs] of Object.entries<Needs>(rows)) {
+  // One function for all members, since every start makes these for each extension.
+  function reach(key: keyof T & keyof Access<T> & string, args?: unknown[]): unknown {
     const use = `${label}.${key}`;
-    const check = (): void => {
-      owner.assertActive();
-      owner.require(needs, use);
-    };
-    const shown = (result: unknown): unknown => (border ? border.result(use, result) : result);
-    const member: unknown = Object.getOwnPropertyDescriptor(members, key)?.value;
-    const get = (): unknown => {
-      check();
-      return shown(members[key as keyof T]);
-    };
-    const value = (...args: unknown[]): unknown => {
-      check();
-      return shown((member as (...args: unknown[]) => unknown)(...(border?.arguments(use, args) ?? args)));
-    };
-    const descriptor = typeof member === "function" ? { value, writable: true } : { get };
-    Object.defineProperty(view, key, { ...descriptor, enumerable: true, configurable: true });
+    owner.assertActive();
+    owner.require(rows[key], use);
+    const member: unknown = members[key];
+    const result = args
+      ? (member as (...args: unknown[]) => unknown)(...(border?.arguments(use, args) ?? args))
+      : member;
+    return border ? border.result(use, result) : result;
+  }
+  for (const key of Object.keys(rows) as Parameters<typeof reach>[0][]) {
+    if (typeof Object.getOwnPropertyDescriptor(members, key)?.value === "function") {
+      view[key] = ((...args: unknown[]) => reach(key, args)) as T[typeof key];
+    } else Object.defineProperty(view, key, { get: () => reach(key), enumerable: true, configurable: true });
   }
   return view;
 }

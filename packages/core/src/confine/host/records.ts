@@ -1,10 +1,8 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Type } from "@sinclair/typebox";
 import { digest } from "../../base/digest.ts";
 import { replaceFile } from "../../base/files.ts";
-import { readJson } from "../../base/json.ts";
-import { portablePath } from "../../base/paths.ts";
 import { checkShape } from "../../base/shape.ts";
 import { VERSION } from "../../base/version.ts";
 import { grantedVariables } from "../sandbox/environment.ts";
@@ -33,7 +31,7 @@ export function recordingOf({ source, locations }: Confinement): Recording | und
   const { tree, capabilities, sourceInfo } = source;
   if (!tree) return undefined;
   // An install records while the tree is still being staged elsewhere.
-  const entries = source.entries.map((entry) => portablePath(sourceInfo.baseDir ?? "", entry));
+  const entries = source.entries.map((entry) => entry.slice(sourceInfo.baseDir?.length));
   const variables = grantedVariables(capabilities);
   // A path that is closed to it from one working folder may be granted from another.
   const folder = capabilities.some((each) => /^(read|write):/.test(each)) ? locations.cwd : undefined;
@@ -45,7 +43,7 @@ export function recordingOf({ source, locations }: Confinement): Recording | und
 
   function read(): Registration[] | undefined {
     try {
-      return checkShape(RecordSchema, readJson(path), path);
+      return checkShape(RecordSchema, JSON.parse(readFileSync(path, "utf8")), path);
     } catch {
       // It is a cache: the factory runs instead.
       return undefined;
