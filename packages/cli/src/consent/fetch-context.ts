@@ -27,7 +27,7 @@ export function fetchContext(verb: string, locations: Locations, scope: Scope, o
       else if (entries.length > 0) await showConsent(heading, entries);
     },
     checkLoads: options.check ? checkLoads : undefined,
-    expectCheck: options.check ? async () => (await import("../load-check/trial.ts")).expectTrial() : undefined,
+    expectCheck: options.check ? async () => (await import("../load-check/check.ts")).expectCheck() : undefined,
     askAboutNpmrc: askAboutNpmrc(options),
     progress,
     report,

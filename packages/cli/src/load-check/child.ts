@@ -66,8 +66,9 @@ async function trial({ sources, agentDir, withSchemas }: TrialRequest): Promise<
 process.on("uncaughtException", (error) => finish({ crashed: messageOf(error) }));
 process.on("beforeExit", () => finish({ crashed: "its factory never finishes" }));
 process.on("disconnect", () => process.exit(1));
-process.once("message", async ({ request, cwd }: { request: TrialRequest; cwd: string }) => {
+process.once("message", async ({ request, cwd, path }: { request: TrialRequest; cwd: string; path?: string }) => {
   process.chdir(cwd);
+  if (path !== undefined) process.env.PATH = path;
   // An open channel would keep a factory that waits for nothing from being noticed.
   process.channel?.unref();
   const result = await trial(request);
@@ -75,3 +76,9 @@ process.once("message", async ({ request, cwd }: { request: TrialRequest; cwd: s
   (module as { flushCompileCache?(): void }).flushCompileCache?.();
   await finish({ result });
 });
+// With time to spare, it loads what a confined extension would wait for.
+if (process.argv.includes("ahead")) {
+  void import("@pi-market/core/extensions/border/border");
+  void import("@pi-market/core/confine/host/confined-extension");
+  void import("@pi-market/core/confine/host/start-process");
+}

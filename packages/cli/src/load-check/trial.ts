@@ -8,21 +8,21 @@ const LIMIT_S = 45;
 
 let waiting: ChildProcess | undefined;
 
-function start(): ChildProcess {
+function start(...args: string[]): ChildProcess {
   const script = fileURLToPath(new URL("load-check.cjs", import.meta.url));
-  return fork(script, { cwd: import.meta.dirname, execArgv: [], stdio: ["ignore", "ignore", "ignore", "ipc"] });
+  return fork(script, args, { cwd: import.meta.dirname, execArgv: [], stdio: ["ignore", "ignore", "ignore", "ipc"] });
 }
 
 /** Lets the next trial's process start up during a download. It runs nothing until it is asked, and ends with us. */
 export function expectTrial(): void {
   // Should it fail to start, the trial makes its own attempt and reports that.
-  waiting ??= start().on("error", () => {});
+  waiting ??= start("ahead").on("error", () => {});
   waiting.unref();
   waiting.channel?.unref();
 }
 
 /** Loads extensions in a process of their own. Rejects, under its name, where one crashes, exits or hangs. */
-export function tryLoading(request: TrialRequest, cwd: string): Promise<TrialResult> {
+export function tryLoading(request: TrialRequest, cwd: string, path?: string): Promise<TrialResult> {
   const child = waiting?.connected ? waiting : start();
   waiting = undefined;
   child.ref();
@@ -42,6 +42,6 @@ export function tryLoading(request: TrialRequest, cwd: string): Promise<TrialRes
       else if ("crashed" in message) refuse(message.crashed);
       else resolve(message.result);
     });
-    child.send({ request, cwd });
+    child.send({ request, cwd, path });
   }).finally(() => child.kill("SIGKILL"));
 }

@@ -5,12 +5,12 @@ import { readSettings } from "../config/settings.ts";
 export type ConfinementLevel = "kernel" | "node" | "none";
 
 /** Why the `kernel` level is not in force, or nothing where it is. */
-export async function kernelObstacle(): Promise<string | undefined> {
+export async function kernelObstacle(purpose: "launch" | "report" = "report"): Promise<string | undefined> {
   const locations = locate();
   const { probeKernel } = await import("./sandbox/probe.ts");
   // Whoever needs the settings says what is wrong with them.
   const { settings } = await readSettings(locations.agentDir).catch(() => ({ settings: {} }));
-  return probeKernel(locations, settings, "report").obstacle;
+  return (await probeKernel(locations, settings, purpose)).obstacle;
 }
 
 /** The level for extensions without `full`, on this machine and under the user's settings. */

@@ -45,11 +45,15 @@ async function layOut(
   const staged = await allEnded(
     wanted.map(async ({ source, ...part }) => source && lockedDependencyFiles(fetching, { ...part, source })),
   );
-  const parts = await Promise.all(
-    wanted.map(async (part, at) => ({ ...part, from: staged[at] || (await (await fetching.client()).tarball(part)) })),
-  );
+  const parts = wanted.map(async (part, at) => ({
+    ...part,
+    from: staged[at] || (await (await fetching.client()).tarball(part)),
+  }));
+  // Each is unpacked while later ones download, and the first failure of any ends the wait.
+  const failure = Promise.all(parts).then(() => new Promise<never>(() => {}));
   const total = { bytes: 0, entries: 0 };
-  for (const { name, version, location, from } of parts) {
+  for (const part of parts) {
+    const { name, version, location, from } = await Promise.race([part, failure]);
     const to = join(dir, location);
     const size = typeof from === "string" ? copyFiles(from, to) : unpack(from, to, `${name}@${version}`);
     total.bytes += size.bytes;

@@ -145,9 +145,14 @@ export function guardFiles(name: string, reach: Reach, onUse: (path: string) => 
       };
   // `require` would fail at the first `node_modules` on its way up that is closed, and not go on to the next.
   replace(Module, "_findPath", (original) => (request, folders, ...rest) => {
-    const isOpen = (folder: string): boolean => !check("probe", resolve(folder, `${request}`));
     const bare = Array.isArray(folders) && !isAbsolute(`${request}`) && !`${request}`.startsWith(".");
-    return original.call(Module, request, bare ? folders.filter(isOpen) : folders, ...rest);
+    if (!bare) return original.call(Module, request, folders, ...rest);
+    // One at a time, since a check is slow and the nearest folder mostly has it.
+    for (const folder of folders) {
+      const found = !check("probe", resolve(folder, `${request}`)) && original.call(Module, request, [folder], ...rest);
+      if (found) return found;
+    }
+    return false;
   });
   replace(process, "loadEnvFile", refusing("read", ".env"));
   replace(process, "chdir", refusing("read"));

@@ -48,7 +48,7 @@ function tryCreating(folder: string): string[] {
 
 export async function launch(confinement: Confinement): Promise<Launched> {
   const { source, locations, settings, script } = confinement;
-  const { bubblewrap, obstacle } = probeKernel(locations, settings, "launch");
+  const { bubblewrap, obstacle } = await probeKernel(locations, settings, "launch");
   if (!bubblewrap && settings.confinement?.require === "kernel") {
     throw new PiError(
       "CONFINEMENT_UNAVAILABLE",

@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { mkdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Locations } from "../../config/locations.ts";
@@ -7,21 +7,36 @@ import { baseVariables } from "./environment.ts";
 import { ISOLATION, mountOptions, nodeFiles } from "./mounts.ts";
 import { findProgram, trustedPath } from "./search-path.ts";
 import { socketFilter } from "./seccomp.ts";
+import { handOver } from "./tethered.ts";
 
 /** The path of a bubblewrap that works here, or why there is none. */
 export type Probe = { bubblewrap: string; obstacle?: undefined } | { bubblewrap?: undefined; obstacle: string };
 
 const PROBE_LIMIT_MS = 20_000;
-const outcomes = new Map<string, Probe>();
+const outcomes = new Map<string, Promise<Probe>>();
 
 /** Starts this Node in a sandbox like an extension's. Ubuntu and most containers forbid the namespaces that it needs. */
-function attempt(bubblewrap: string): Probe {
+function attempt(bubblewrap: string): Promise<Probe> {
   const view = { rules: [], spellings: [], system: nodeFiles(), folders: [] };
   const args = [...ISOLATION, ...mountOptions(view), "--seccomp", "0", "--", process.execPath, "--version"];
-  const options = { cwd: "/", env: baseVariables(), input: socketFilter(), timeout: PROBE_LIMIT_MS };
-  const { stdout, stderr, error } = spawnSync(bubblewrap, args, options);
-  if (stdout?.toString().trim() === process.version) return { bubblewrap };
-  return { obstacle: `bubblewrap does not work here (${stderr?.toString().split("\n")[0] || error?.message})` };
+  const options = { cwd: "/", env: baseVariables(), timeout: PROBE_LIMIT_MS };
+  return new Promise((resolve) => {
+    const { stdin } = execFile(bubblewrap, args, options, (error, stdout, stderr) => {
+      if (stdout.trim() === process.version) resolve({ bubblewrap });
+      else resolve({ obstacle: `bubblewrap does not work here (${stderr.split("\n")[0] || error?.message})` });
+    });
+    if (stdin)
+      handOver(
+        stdin.on("error", () => {}),
+        socketFilter() ?? "",
+      );
+  });
+}
+
+function attemptOnce(bubblewrap: string): Promise<Probe> {
+  const outcome = outcomes.get(bubblewrap) ?? attempt(bubblewrap);
+  outcomes.set(bubblewrap, outcome);
+  return outcome;
 }
 
 /** All that the outcome depends on, short of an administrator's change. */
@@ -35,11 +50,11 @@ function circumstances(bubblewrap: string): string {
 /** Only a success is remembered, so a stale answer can fail a launch and can never weaken one. */
 const memoOf = ({ agentDir }: Locations): string => join(agentDir, "cache", "bubblewrap");
 
-function remembered(bubblewrap: string, memo: string): Probe {
+async function remembered(bubblewrap: string, memo: string): Promise<Probe> {
   try {
     if (readFileSync(memo, "utf8") === circumstances(bubblewrap)) return { bubblewrap };
   } catch {}
-  const probe = attempt(bubblewrap);
+  const probe = await attemptOnce(bubblewrap);
   try {
     mkdirSync(dirname(memo), { recursive: true });
     if (probe.bubblewrap) writeFileSync(memo, circumstances(bubblewrap));
@@ -58,14 +73,14 @@ export function forgetProbe(locations: Locations): void {
 }
 
 /** A launch uses what an earlier one found. A report to the user does not, and writes nothing. */
-export function probeKernel(locations: Locations, { confinement }: Settings, purpose: "launch" | "report"): Probe {
+export async function probeKernel(
+  locations: Locations,
+  { confinement }: Settings,
+  purpose: "launch" | "report",
+): Promise<Probe> {
   if (confinement?.bubblewrap === false) return { obstacle: "your settings switch bubblewrap off" };
   if (process.platform !== "linux" || !socketFilter()) return { obstacle: "it needs Linux on x64 or arm64" };
   const bubblewrap = findProgram("bwrap", ["/usr/bin", ...trustedPath(locations)]);
   if (!bubblewrap) return { obstacle: "bubblewrap is not installed" };
-  const probe =
-    outcomes.get(bubblewrap) ??
-    (purpose === "launch" ? remembered(bubblewrap, memoOf(locations)) : attempt(bubblewrap));
-  outcomes.set(bubblewrap, probe);
-  return probe;
+  return purpose === "launch" ? remembered(bubblewrap, memoOf(locations)) : attemptOnce(bubblewrap);
 }

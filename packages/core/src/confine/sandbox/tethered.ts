@@ -1,5 +1,6 @@
 import { type ChildProcess, type IOType, spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import type { Writable } from "node:stream";
 import { socketFilter } from "./seccomp.ts";
 
 /** The shell can name no descriptor above 9. */
@@ -31,7 +32,7 @@ shift 2
 exec "$@" ${TETHER}<&-`;
 
 /** `end` alone would keep the reader waiting until the agent is next idle. */
-function handOver(pipe: Socket, content: string | Buffer): void {
+export function handOver(pipe: Writable, content: string | Buffer): void {
   pipe.write(content);
   if (pipe.writableLength === 0) pipe.destroy();
   else pipe.end();
