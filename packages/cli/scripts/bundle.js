@@ -73,6 +73,8 @@ const { metafile, outputFiles } = await build({
   logLevel: "warning",
   // jiti finds its transformer beside itself. cosmiconfig names typescript in a loader that is never called.
   external: ["jiti", "typescript"],
+  // pacote loads it to verify attestations.
+  alias: { sigstore: "./scripts/left-out.cjs" },
   plugins: [sharedCodeCache],
   write: false,
 });

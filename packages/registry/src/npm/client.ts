@@ -3,9 +3,10 @@ import type { Diagnostic, Report } from "@pi-market/core/base/diagnostic";
 import { codeOf, PiError } from "@pi-market/core/base/errors";
 import { tooYoung, tooYoungError } from "../policy/release-age.ts";
 import { type NpmOptions, registryFor } from "./config.ts";
+import { DownloadCache } from "./download-cache.ts";
 import { registryFailure, showRegistry } from "./failure.ts";
 import { fetchListing } from "./fetch-listing.ts";
-import { cachedTarball, fetchTarball, type Tarball } from "./fetch-tarball.ts";
+import { fetchTarball, type Tarball } from "./fetch-tarball.ts";
 import { type Listing, listedIntegrity } from "./listing.ts";
 
 /** One published tarball. */
@@ -30,6 +31,7 @@ export class RegistryClient {
   readonly #reported = new Set<string>();
   readonly #listings = new Map<string, Promise<Listing>>();
   readonly #tarballs = new Map<string, Promise<Buffer>>();
+  readonly #cache: DownloadCache;
   readonly #closed = new AbortController();
 
   constructor(options: NpmOptions, { minimumReleaseAge = 0, report }: ClientRules = {}) {
@@ -38,11 +40,13 @@ export class RegistryClient {
     this.options = { ...options, signal: this.#closed.signal };
     this.minimumReleaseAge = minimumReleaseAge;
     this.#report = report;
+    this.#cache = new DownloadCache(options.cache);
   }
 
-  /** Drops the requests under way, which after a failure would keep the process alive. */
-  close(): void {
+  /** Drops the requests under way, which after a failure would keep the process alive, and saves what was fetched. */
+  close(): Promise<void> {
     this.#closed.abort();
+    return this.#cache.flush();
   }
 
   /** Tells the user, once. */
@@ -58,7 +62,8 @@ export class RegistryClient {
 
   listing(name: string): Promise<Listing> {
     const listing =
-      this.#listings.get(name) ?? this.#explained(name, name, fetchListing(this.options, name, this.report));
+      this.#listings.get(name) ??
+      this.#explained(name, name, fetchListing(this.options, this.#cache, name, this.report));
     this.#listings.set(name, listing);
     return listing;
   }
@@ -109,19 +114,25 @@ export class RegistryClient {
     if (url.origin === registry.origin && !url.username) {
       Object.assign(url, { username: registry.username, password: registry.password });
     }
-    return fetchTarball(this.options, { url: url.href, name, subject }, integrity).catch((error) => {
+    return this.#download({ url: url.href, name, subject }, integrity).catch((error) => {
       throw registryFailure(error, subject, url.host === registry.host ? registry.href : url.origin);
     });
   }
 
+  async #download(from: { url: string; name: string; subject: string }, expected?: string): Promise<Tarball> {
+    const tarball = await fetchTarball(this.options, from, expected);
+    this.#cache.keepTarball(tarball.integrity, tarball.bytes);
+    return tarball;
+  }
+
   async #fetchTarball({ name, version, integrity }: Pin): Promise<Buffer> {
-    const cached = await cachedTarball(this.options, integrity);
+    const cached = await this.#cache.tarball(integrity);
     if (cached) return cached;
     // A restore needs no listing from a registry that keeps tarballs where npm's does.
     if (!this.#listings.has(name)) {
       const url = `${registryFor(this.options, name)}${name}/-/${name.split("/").at(-1)}-${version}.tgz`;
       try {
-        return (await fetchTarball(this.options, { url, name, subject: `${name}@${version}` }, integrity)).bytes;
+        return (await this.#download({ url, name, subject: `${name}@${version}` }, integrity)).bytes;
       } catch (error) {
         if (!/^E4\d\d$/.test(codeOf(error) ?? "")) throw error;
       }

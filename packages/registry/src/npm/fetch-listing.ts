@@ -2,8 +2,8 @@ import type { Report } from "@pi-market/core/base/diagnostic";
 import { digest } from "@pi-market/core/base/digest";
 import { codeOf } from "@pi-market/core/base/errors";
 import { Errors } from "@sinclair/typebox/errors";
-import cacache from "cacache";
 import { type NpmOptions, registryFor } from "./config.ts";
+import type { DownloadCache } from "./download-cache.ts";
 import { showRegistry } from "./failure.ts";
 import { type Listing, ListingSchema } from "./listing.ts";
 import { failure, jsonIn, request } from "./request.ts";
@@ -21,14 +21,19 @@ function parse(bytes: Buffer): Listing {
  * The full listing, since the abbreviated one drops the `pi` field. A cached copy is revalidated, so that a version
  * published a moment ago is seen.
  */
-export async function fetchListing(options: NpmOptions, name: string, report: Report): Promise<Listing> {
+export async function fetchListing(
+  options: NpmOptions,
+  cache: DownloadCache,
+  name: string,
+  report: Report,
+): Promise<Listing> {
   const registry = registryFor(options, name);
   const url = registry + name.replace("/", "%2f");
   const key = `listing:${digest(url)}`;
-  const cached = await cacache.get(options.cache, key).catch(() => undefined);
-  if (cached && (options.offline || options.preferOffline)) return parse(cached.data);
+  const cached = await cache.listing(key);
+  if (cached && (options.offline || options.preferOffline)) return parse(cached.bytes);
 
-  const known = cached?.metadata?.etag;
+  const known = cached?.etag;
   const headers = { accept: "application/json", ...(known && { "if-none-match": known }) };
   try {
     const subject = `the listing of ${name}`;
@@ -39,14 +44,14 @@ export async function fetchListing(options: NpmOptions, name: string, report: Re
       headers,
       maxMegabytes: MAX_MEGABYTES,
     });
-    if (cached && status === 304) return parse(cached.data);
+    if (cached && status === 304) return parse(cached.bytes);
     const listing = parse(bytes);
-    await cacache.put(options.cache, key, bytes, { metadata: { etag } });
+    cache.keepListing(key, bytes, etag);
     return listing;
   } catch (error) {
     if (!cached || !UNREACHABLE.test(codeOf(error) ?? "")) throw error;
     const message = `The registry ${showRegistry(registry)} cannot be reached, so pi uses the listings that it last saw`;
     report({ level: "warning", message });
-    return parse(cached.data);
+    return parse(cached.bytes);
   }
 }

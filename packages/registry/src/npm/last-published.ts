@@ -57,7 +57,7 @@ export async function lastPublished(dir: string, flags: { registry?: string; tag
       return { ...published, last: { version, capabilities: [] } };
     }
   } finally {
-    client.close();
+    await client.close();
     rmSync(scratch, { recursive: true, force: true });
   }
 }

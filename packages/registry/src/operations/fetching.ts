@@ -21,7 +21,7 @@ export function withFetching<T>(options: ClientOptions, work: (fetching: Fetchin
     try {
       return await work({ client, staging, dependencies: new Map(), offline: options.offline });
     } finally {
-      (await opened?.catch(() => undefined))?.close();
+      await (await opened?.catch(() => undefined))?.close();
       staging.discard();
     }
   });

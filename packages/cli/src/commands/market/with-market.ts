@@ -36,6 +36,6 @@ export async function withMarket<T>(
       machine: { level: await confinementLevel(), home: homedir(), agentDir, projectRoot },
     });
   } finally {
-    client.close();
+    await client.close();
   }
 }

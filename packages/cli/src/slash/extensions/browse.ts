@@ -32,7 +32,7 @@ function askRegistry<T>(app: App, title: string, ask: (client: RegistryClient, p
       signal.throwIfAborted();
       return result;
     } finally {
-      client.close();
+      await client.close();
     }
   });
 }
