@@ -1,3 +1,4 @@
+import { StringDecoder } from "node:string_decoder";
 import { messageOf } from "../base/errors.ts";
 import { printable } from "../base/printable.ts";
 import type { BashOperations } from "./local-shell.ts";
@@ -24,7 +25,7 @@ export async function runShell(
   { onOutput, ...options }: ShellOptions,
 ): Promise<ShellRun> {
   const output = new ShellOutput();
-  const decoder = new TextDecoder();
+  const decoder = new StringDecoder();
   let open = true;
   const take = (text: string): void => {
     if (!open || !text) return;
@@ -33,7 +34,7 @@ export async function runShell(
   };
   try {
     const end = await operations
-      .exec(command, cwd, { ...options, onData: (data) => take(decoder.decode(Buffer.from(data), { stream: true })) })
+      .exec(command, cwd, { ...options, onData: (data) => take(decoder.write(data)) })
       .then(
         ({ exitCode }) => ({ exitCode: exitCode ?? undefined }),
         (error: unknown) => {
@@ -42,7 +43,7 @@ export async function runShell(
           throw error;
         },
       );
-    take(decoder.decode());
+    take(decoder.end());
     return { ...output.snapshot(), ...end };
   } finally {
     open = false;

@@ -34,7 +34,8 @@ export class ShellOutput {
     if (!this.#error && (this.#bytes > DEFAULT_MAX_BYTES || this.#lines > DEFAULT_MAX_LINES)) {
       this.#save(this.#file ? text : this.#tail);
     }
-    this.#tail = this.#tail.slice(-TAIL_LENGTH);
+    // Each cut copies what it keeps, so it is made seldom.
+    if (this.#tail.length > 8 * TAIL_LENGTH) this.#tail = this.#tail.slice(-TAIL_LENGTH);
   }
 
   /** Synchronous, so that a slow disk holds the command back rather than filling memory. */
@@ -56,7 +57,7 @@ export class ShellOutput {
 
   snapshot(): OutputSnapshot {
     return {
-      truncation: { ...truncateTail(this.#tail), totalLines: this.#lines, totalBytes: this.#bytes },
+      truncation: { ...truncateTail(this.#tail.slice(-TAIL_LENGTH)), totalLines: this.#lines, totalBytes: this.#bytes },
       ...(this.#file && { fullOutputPath: this.#file.path }),
       ...(this.#error && { fullOutputError: this.#error }),
     };
