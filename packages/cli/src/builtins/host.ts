@@ -4,7 +4,7 @@ import { isRecord } from "@pi-market/core/base/record";
 import type { Locations } from "@pi-market/core/config/locations";
 import type { BuiltinHost } from "@pi-market/core/extensions/types/builtin";
 import type { DeclaredItem } from "@pi-market/core/extensions/types/trust";
-import { readAuthFile } from "@pi-market/core/models/auth-file";
+import { authPath, readAuthFile } from "@pi-market/core/models/auth-file";
 import { ModelRegistry } from "@pi-market/core/models/registry";
 import { declaredItem } from "@pi-market/core/trust/declared-items";
 import { readGrants, recordAnswers } from "@pi-market/core/trust/grants";
@@ -32,12 +32,12 @@ export function builtinHost(builtin: Pick<Builtin, "name">, locations: Locations
     answerTo: (item) => project && readGrants(locations, project).answer(itemOf(item)),
     agreeTo: async (items) => project && recordAnswers(locations, project, items.map(itemOf), "yes"),
     providerKey: (provider) => ModelRegistry.create(agentDir).getApiKeyForProvider(provider),
-    storedVariables: (provider) => readAuthFile(join(agentDir, "auth.json")).get(provider)?.env ?? {},
+    storedVariables: (provider) => readAuthFile(authPath(agentDir)).get(provider)?.env ?? {},
     storeAddress: async (...args) =>
       (await import("@pi-market/core/models/credentials")).saveAddress(agentDir, ...args),
     holdsStoredKey: (text) =>
-      ["auth.json", "models.json"].some((name) =>
-        keysIn(readJson(join(agentDir, name))).some((key) => text.includes(key)),
+      [authPath(agentDir), join(agentDir, "models.json")].some((path) =>
+        keysIn(readJson(path)).some((key) => text.includes(key)),
       ),
   };
 }

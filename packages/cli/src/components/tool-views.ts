@@ -1,8 +1,8 @@
 import { Text } from "@earendil-works/pi-tui";
+import { textOf } from "@pi-market/core/ai/text";
 import { printable, printableLine } from "@pi-market/core/base/printable";
 import { isRecord } from "@pi-market/core/base/record";
 import type { ToolRenderers } from "@pi-market/core/extensions/types/registrations";
-import { textOf } from "@pi-market/core/session/messages";
 import { getLanguageFromPath } from "../theme/languages.ts";
 import { highlightWhenLoaded } from "../theme/lazy-highlight.ts";
 import { renderDiff } from "./diff.ts";

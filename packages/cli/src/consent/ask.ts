@@ -1,19 +1,17 @@
-import { homedir } from "node:os";
 import { PiError } from "@pi-market/core/base/errors";
 import { locate } from "@pi-market/core/config/locations";
-import { confinementLevel } from "@pi-market/core/confine/level";
 import type { Answer } from "@pi-market/core/trust/grants";
 import type { ConsentEntry } from "@pi-market/core/trust/item";
 import { style } from "../terminal-io/style.ts";
+import { machineAt } from "./machine.ts";
 import { consentLines } from "./screen.ts";
 
 const MAX_WIDTH = 100;
 
 /** Draws the consent screen on stderr. */
 export async function showConsent(heading: string, entries: readonly ConsentEntry[]): Promise<void> {
-  const { agentDir, projectRoot } = locate();
   const lines = consentLines(heading, entries, {
-    machine: { level: await confinementLevel(), home: homedir(), agentDir, projectRoot },
+    machine: await machineAt(locate()),
     width: Math.min(process.stderr.columns || MAX_WIDTH, MAX_WIDTH),
     paint: style,
   });

@@ -1,10 +1,10 @@
+import { textOf } from "@pi-market/core/ai/text";
 import type { AssistantMessage } from "@pi-market/core/ai/types";
 import { PiError } from "@pi-market/core/base/errors";
 import { printable } from "@pi-market/core/base/printable";
 import { diagnosticOf } from "@pi-market/core/runtime/extension-error";
 import { submit } from "@pi-market/core/runtime/input";
 import type { SessionEvent } from "@pi-market/core/runtime/session-events";
-import { textOf } from "@pi-market/core/session/messages";
 import { readPrompts } from "../input/first-prompt.ts";
 import { reserveStdout, writeOut } from "../process/stdout.ts";
 import { supervise } from "../process/supervise.ts";

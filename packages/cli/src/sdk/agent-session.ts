@@ -1,4 +1,5 @@
 import type { AgentMessage, AgentTool } from "@pi-market/core/agent/types";
+import { textOf } from "@pi-market/core/ai/text";
 import type { Content, ImageContent, Model, ThinkingLevel } from "@pi-market/core/ai/types";
 import { PiError } from "@pi-market/core/base/errors";
 import type { CompactionResult } from "@pi-market/core/events/payloads";
@@ -13,7 +14,7 @@ import { clearQueues } from "@pi-market/core/runtime/queues";
 import type { Runtime } from "@pi-market/core/runtime/runtime";
 import type { SessionEvent } from "@pi-market/core/runtime/session-events";
 import { navigateTree } from "@pi-market/core/runtime/tree";
-import { type CustomMessageInput, textOf } from "@pi-market/core/session/messages";
+import type { CustomMessageInput } from "@pi-market/core/session/messages";
 import type { SessionManager } from "@pi-market/core/session/session-manager";
 import { sessionStats } from "@pi-market/core/session/stats";
 import * as upstream from "./upstream-members.ts";

@@ -1,8 +1,8 @@
+import { textOf } from "@pi-market/core/ai/text";
 import { PiError } from "@pi-market/core/base/errors";
 import { compact as compactSession } from "@pi-market/core/runtime/compaction";
 import { contextUsage } from "@pi-market/core/runtime/context-usage";
 import { setSessionName } from "@pi-market/core/runtime/extension-api";
-import { textOf } from "@pi-market/core/session/messages";
 import { sessionStats } from "@pi-market/core/session/stats";
 import type { App } from "../modes/terminal/app.ts";
 import { askText } from "../modes/terminal/dialogs/ask-text.ts";

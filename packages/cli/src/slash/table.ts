@@ -94,7 +94,7 @@ export const slashCommands: SlashRow[] = [
   {
     name: "compact",
     argumentHint: "[focus]",
-    description: "Summarize older messages to make room",
+    description: "Summarise older messages to make room",
     load: async () => (await import("./session.ts")).compact,
   },
   { name: "copy", description: "Copy the last reply", load: async () => (await import("./session.ts")).copy },

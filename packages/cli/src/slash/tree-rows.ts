@@ -1,5 +1,5 @@
+import { textOf } from "@pi-market/core/ai/text";
 import type { SessionEntry, SessionTreeNode } from "@pi-market/core/session/entries";
-import { textOf } from "@pi-market/core/session/messages";
 import type { SessionManager } from "@pi-market/core/session/session-manager";
 import type { Choice } from "../modes/terminal/dialogs/choose.ts";
 

@@ -13,8 +13,8 @@ async function askAboutSummary({ dialogs, runtime }: App): Promise<NavigateOptio
   if (branchSummary?.skipPrompt) return {};
   const answers = [
     { value: "no", label: "No summary" },
-    { value: "yes", label: "Summarize" },
-    { value: "custom", label: "Summarize, with instructions" },
+    { value: "yes", label: "Summarise" },
+    { value: "custom", label: "Summarise, with instructions" },
   ];
   const answer = await dialogs.show(
     choose("Take along a summary of the branch you leave?", answers, { verbs: { cancel: "back" } }),
@@ -28,7 +28,7 @@ async function move(app: App, id: string, options: NavigateOptions): Promise<voi
   const { session } = app.runtime;
   await session.runner.abort();
   const before = session.log.getLeafId();
-  if (options.summarize) app.report({ level: "info", message: "Summarizing the branch…" });
+  if (options.summarize) app.report({ level: "info", message: "Summarising the branch…" });
   const { cancelled, aborted } = await session.runner.whenReady(() => navigateTree(session, id, options));
   if (aborted) return app.report({ level: "info", message: "Aborted; the session stays where it was" });
   if (!cancelled) app.editor.restoreEntry(session.log.requireEntry(id));

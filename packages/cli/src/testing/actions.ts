@@ -1,10 +1,10 @@
 import type { AgentMessage } from "@pi-market/core/agent/types";
+import { textOf } from "@pi-market/core/ai/text";
 import type { Content } from "@pi-market/core/ai/types";
 import { PiError } from "@pi-market/core/base/errors";
 import { submit } from "@pi-market/core/runtime/input";
 import type { Runtime } from "@pi-market/core/runtime/runtime";
 import type { Session } from "@pi-market/core/runtime/session";
-import { textOf } from "@pi-market/core/session/messages";
 import { runTool } from "../modes/call-tool.ts";
 import type { ToolOutcome, Turn } from "./types.ts";
 

@@ -1,4 +1,5 @@
 import { PiError } from "../base/errors.ts";
+import { shellWord } from "../base/shell-word.ts";
 import { normalizeCapabilities } from "./capability.ts";
 import { allows } from "./compare.ts";
 
@@ -32,9 +33,6 @@ export function parseGrant(values: readonly string[]): string[] {
   }
   return normalizeCapabilities(names.filter((name) => name !== "none"));
 }
-
-const shellWord = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 /** The command, ready for a shell, that sets a package's grant. */
 export function grantCommand(target: readonly string[], capabilities: readonly string[]): string {

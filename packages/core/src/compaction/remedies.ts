@@ -1,7 +1,7 @@
 import type { AgentMessage } from "../agent/types.ts";
+import { textOf } from "../ai/text.ts";
 import type { AssistantMessage, Content } from "../ai/types.ts";
 import type { ContextEditEntry, EntryDraft } from "../session/entries.ts";
-import { textOf } from "../session/messages.ts";
 import type { ProjectedSessionEntry } from "../session/projection.ts";
 import { shorten } from "./serialize.ts";
 import { isAnswer, textTokens } from "./tokens.ts";

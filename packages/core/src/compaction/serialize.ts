@@ -1,5 +1,5 @@
+import { textOf } from "../ai/text.ts";
 import type { AssistantMessage, Content, Message, ToolCall } from "../ai/types.ts";
-import { textOf } from "../session/messages.ts";
 
 const RESULT_LIMIT = 2000;
 

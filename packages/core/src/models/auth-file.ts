@@ -1,9 +1,12 @@
+import { join } from "node:path";
 import { Type } from "@sinclair/typebox";
 import { PiError } from "../base/errors.ts";
 import { readJson } from "../base/json.ts";
 import { isRecord } from "../base/record.ts";
 import { checkShape } from "../base/shape.ts";
 import type { OAuthCredentials, ProviderConfig } from "./provider-config.ts";
+
+export const authPath = (agentDir: string): string => join(agentDir, "auth.json");
 
 export interface StoredCredential {
   type?: string;

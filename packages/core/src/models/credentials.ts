@@ -1,11 +1,8 @@
-import { join } from "node:path";
 import { PiError } from "../base/errors.ts";
-import { readAuthFile, storeCredential } from "./auth-file.ts";
+import { authPath, readAuthFile, storeCredential } from "./auth-file.ts";
 import type { OAuthCredentials } from "./provider-config.ts";
 
 const MAX_KEY = 16_384;
-
-export const authPath = (agentDir: string): string => join(agentDir, "auth.json");
 
 /** Stores a key as it was typed or pasted. It is kept as text: no `$` in it names a variable, no `!` a command. */
 export async function saveApiKey(agentDir: string, provider: string, typed: string): Promise<void> {

@@ -1,7 +1,6 @@
-import { join } from "node:path";
 import type { Model, ProviderHeaders } from "../ai/types.ts";
 import { messageOf } from "../base/errors.ts";
-import { oauthKey, readAuthFile, type StoredCredential } from "./auth-file.ts";
+import { authPath, oauthKey, readAuthFile, type StoredCredential } from "./auth-file.ts";
 import { awsInEnvironment, awsInFiles } from "./aws-credentials.ts";
 import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import type { Provider } from "./compose.ts";
@@ -29,7 +28,7 @@ export class Keys {
   #awsInFiles?: boolean;
 
   constructor(agentDir: string, env: Environment) {
-    this.#path = join(agentDir, "auth.json");
+    this.#path = authPath(agentDir);
     this.#env = env;
   }
 

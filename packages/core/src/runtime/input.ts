@@ -1,9 +1,10 @@
+import { textOf } from "../ai/text.ts";
 import type { Content, ImageContent, UserMessage } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
 import type { Input } from "../events/payloads.ts";
 import type { SendMessageOptions, SendUserMessageOptions } from "../extensions/types/context.ts";
 import type { SlashCommandInfo } from "../extensions/types/registrations.ts";
-import { type CustomMessageInput, customMessage, textOf } from "../session/messages.ts";
+import { type CustomMessageInput, customMessage } from "../session/messages.ts";
 import { storeMessage } from "./loop-host.ts";
 import type { Session } from "./session.ts";
 

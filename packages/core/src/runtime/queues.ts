@@ -1,5 +1,5 @@
 import type { AgentMessage } from "../agent/types.ts";
-import { textOf } from "../session/messages.ts";
+import { textOf } from "../ai/text.ts";
 
 export type QueueMode = "all" | "one-at-a-time";
 

@@ -1,8 +1,9 @@
 import { runLoop } from "../agent/loop.ts";
 import type { AgentMessage } from "../agent/types.ts";
+import { textOf } from "../ai/text.ts";
 import type { Model, UserMessage } from "../ai/types.ts";
 import { toPiError } from "../base/errors.ts";
-import { type CustomMessage, customMessage, textOf } from "../session/messages.ts";
+import { type CustomMessage, customMessage } from "../session/messages.ts";
 import { commitBoundary, withBoundary } from "./boundary.ts";
 import { loopHost } from "./loop-host.ts";
 import { pendingMessages } from "./queues.ts";

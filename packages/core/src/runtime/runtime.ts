@@ -1,3 +1,4 @@
+import { textOf } from "../ai/text.ts";
 import { DEFAULT_TIMEOUT_MS } from "../ai/transport.ts";
 import { messageOf, PiError } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
@@ -8,7 +9,6 @@ import type { Owner } from "../extensions/owner.ts";
 import { ModelRegistry } from "../models/registry.ts";
 import { cleanupSessionResources } from "../models/session-resources.ts";
 import type { Workspace } from "../resources/workspace.ts";
-import { textOf } from "../session/messages.ts";
 import { openSaved } from "../session/resume.ts";
 import type { SessionManager } from "../session/session-manager.ts";
 import { addBuiltinTools } from "./builtin-tools.ts";

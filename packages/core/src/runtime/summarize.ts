@@ -1,4 +1,5 @@
 import type { AgentMessage } from "../agent/types.ts";
+import { textOf } from "../ai/text.ts";
 import type { AssistantMessage, Model, Usage } from "../ai/types.ts";
 import { addUsage, emptyUsage } from "../ai/usage.ts";
 import { PiError } from "../base/errors.ts";
@@ -8,7 +9,7 @@ import { serializeConversation } from "../compaction/serialize.ts";
 import { isAnswer, textTokens } from "../compaction/tokens.ts";
 import type { TreeOptions } from "../events/payloads.ts";
 import type { SessionEntry } from "../session/entries.ts";
-import { convertToLlm, textOf } from "../session/messages.ts";
+import { convertToLlm } from "../session/messages.ts";
 import { project } from "../session/projection.ts";
 import { requireModel } from "./model-selection.ts";
 import { requestOptions } from "./request.ts";

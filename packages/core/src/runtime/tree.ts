@@ -1,6 +1,6 @@
+import { textOf } from "../ai/text.ts";
 import type { NavigateOptions } from "../extensions/types/context.ts";
 import type { BranchSummaryEntry, SessionEntry } from "../session/entries.ts";
-import { textOf } from "../session/messages.ts";
 import { pendingMessages } from "./queues.ts";
 import type { Session } from "./session.ts";
 import { summarizeBranch } from "./summarize.ts";

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { textOf } from "../ai/text.ts";
 import { codeOf } from "../base/errors.ts";
 import { asEntry } from "./entry-tree.ts";
 import type { SessionFile } from "./folders.ts";
 import { parseLine } from "./lines.ts";
-import { textOf } from "./messages.ts";
 import { migrateEntry } from "./migrate.ts";
 import { withLines } from "./read-file.ts";
 

@@ -75,8 +75,6 @@ export function customMessage({ customType, content, display, details }: CustomM
   return { role: "custom", customType, content: content ?? "", display, details, timestamp: Date.now() };
 }
 
-export { textOf } from "../ai/text.ts";
-
 function describeShellRun(run: BashExecutionMessage): string {
   const { command, output, exitCode, cancelled, truncated, fullOutputPath } = run;
   const ending = cancelled ? "It was cancelled." : exitCode ? `It exited with code ${exitCode}.` : "";

@@ -1,6 +1,7 @@
 import type { AgentMessage } from "../agent/types.ts";
+import { textOf } from "../ai/text.ts";
 import type { Context, Tool } from "../ai/types.ts";
-import { type SystemMessage, textOf } from "./messages.ts";
+import type { SystemMessage } from "./messages.ts";
 
 export function toSystemMessage({ systemPrompt = "", tools = [] }: Omit<Context, "messages">): SystemMessage {
   return { role: "system", content: systemPrompt, toolsAdded: tools, timestamp: Date.now() };

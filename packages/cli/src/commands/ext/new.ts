@@ -1,7 +1,8 @@
-import { relative } from "node:path";
+import { relative, sep } from "node:path";
 import { PiError } from "@pi-market/core/base/errors";
 import { resolveUserPath } from "@pi-market/core/base/paths";
 import { printable } from "@pi-market/core/base/printable";
+import { shellWord } from "@pi-market/core/base/shell-word";
 import { canAsk } from "../../consent/ask.ts";
 import { createPackage } from "../../scaffold/create.ts";
 import { KIND_NAMES, type Kind } from "../../scaffold/kinds.ts";
@@ -25,8 +26,6 @@ async function choose(dir: string | undefined, { template, yes }: Options): Prom
   throw new PiError("USAGE", "No template is named, and there is no terminal to ask on", hint);
 }
 
-const shellWord = (text: string): string => (/^[\w@./\\:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
-
 export const run: Run<Options> = async ([given], options) => {
   const chosen = await choose(given, options);
   const dir = resolveUserPath(process.cwd(), chosen.dir);
@@ -34,7 +33,7 @@ export const run: Run<Options> = async ([given], options) => {
   checkName(name);
   await createPackage(dir, templateFiles(chosen.kind, name));
 
-  const place = relative(process.cwd(), dir).replace(/^-/, "./-");
+  const place = relative(process.cwd(), dir).replaceAll(sep, "/").replace(/^-/, "./-");
   const lines = [
     `Made ${name} from the ${chosen.kind} template. Next:`,
     ...(place ? [`  cd ${shellWord(place)}`] : []),

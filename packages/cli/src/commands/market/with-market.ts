@@ -1,11 +1,10 @@
-import { homedir } from "node:os";
 import type { Machine } from "@pi-market/core/capabilities/describe";
 import { type Locations, locate } from "@pi-market/core/config/locations";
-import { confinementLevel } from "@pi-market/core/confine/level";
 import type { RegistryClient } from "@pi-market/registry/npm/client";
 import { openClient } from "@pi-market/registry/npm/open-client";
 import { type Policy, readPolicy } from "@pi-market/registry/policy/policy";
 import { askAboutNpmrc } from "../../consent/ask-npmrc.ts";
+import { machineAt } from "../../consent/machine.ts";
 import { report } from "../../terminal-io/report.ts";
 
 export interface MarketOptions {
@@ -20,7 +19,6 @@ export async function withMarket<T>(
   work: (market: { client: RegistryClient; policy: Policy; machine: Machine; locations: Locations }) => Promise<T>,
 ): Promise<T> {
   const locations = locate();
-  const { agentDir, projectRoot } = locations;
   const policy = await readPolicy(locations);
   const client = await openClient({
     locations,
@@ -29,12 +27,7 @@ export async function withMarket<T>(
     report,
   });
   try {
-    return await work({
-      client,
-      locations,
-      policy,
-      machine: { level: await confinementLevel(), home: homedir(), agentDir, projectRoot },
-    });
+    return await work({ client, locations, policy, machine: await machineAt(locations) });
   } finally {
     await client.close();
   }

@@ -1,4 +1,3 @@
-import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { printableLine } from "@pi-market/core/base/printable";
 import type { Locations } from "@pi-market/core/config/locations";
@@ -54,17 +53,17 @@ export class Consent {
     return undefined;
   };
 
-  async #show(entries: ConsentEntry[], { agentDir, projectRoot }: Locations): Promise<Answer | undefined> {
-    const [{ consentLines }, { confinementLevel }] = await Promise.all([
+  async #show(entries: ConsentEntry[], locations: Locations): Promise<Answer | undefined> {
+    const [{ consentLines }, { machineAt }] = await Promise.all([
       import("../../consent/screen.ts"),
-      import("@pi-market/core/confine/level"),
+      import("../../consent/machine.ts"),
     ]);
     const lines = consentLines("Waiting for your consent", entries, {
-      machine: { level: await confinementLevel(), home: homedir(), agentDir, projectRoot },
+      machine: await machineAt(locations),
       width: WIDTH,
       paint: (_tone, text) => text,
     });
-    const title = `Trust these items in ${printableLine(projectRoot)}?`;
+    const title = `Trust these items in ${printableLine(locations.projectRoot)}?`;
     const request = { method: "confirm", title, message: lines.join("\n").trimEnd() };
     const confirmed = (await this.dialogs.ask(request))?.confirmed;
     if (typeof confirmed === "boolean") return confirmed ? "yes" : "no";

@@ -1,11 +1,10 @@
 import { deferred } from "@pi-market/core/base/deferred";
+import { MAX_TIMER_MS } from "@pi-market/core/base/timer";
 import type { DialogOptions } from "@pi-market/core/extensions/types/ui";
 import { writeRecord } from "../../process/write-records.ts";
 
 export type UiRequest = { method: string } & Record<string, unknown>;
 export type UiResponse = { id?: unknown; value?: unknown; confirmed?: unknown; cancelled?: unknown };
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export function sendUiRequest(request: UiRequest, id: string = crypto.randomUUID()): void {
   writeRecord({ type: "extension_ui_request", id, ...request });

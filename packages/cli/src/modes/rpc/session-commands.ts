@@ -1,8 +1,8 @@
+import { textOf } from "@pi-market/core/ai/text";
 import { PiError } from "@pi-market/core/base/errors";
 import { contextUsage } from "@pi-market/core/runtime/context-usage";
 import { setSessionName } from "@pi-market/core/runtime/extension-api";
 import { listCommands } from "@pi-market/core/runtime/input";
-import { textOf } from "@pi-market/core/session/messages";
 import { sessionStats } from "@pi-market/core/session/stats";
 import { Type } from "@sinclair/typebox";
 import { command, HOLDS_BACK, optionalText, type RpcCommand } from "./command.ts";

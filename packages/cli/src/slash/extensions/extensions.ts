@@ -1,9 +1,9 @@
 import type { Machine } from "@pi-market/core/capabilities/describe";
 import { isLink } from "@pi-market/registry/plan/plan";
+import { machineAt } from "../../consent/machine.ts";
 import type { App } from "../../modes/terminal/app.ts";
 import { askText } from "../../modes/terminal/dialogs/ask-text.ts";
 import { type Choice, choose } from "../../modes/terminal/dialogs/choose.ts";
-import { machineAt } from "../../modes/terminal/dialogs/consent.ts";
 import type { SlashRun } from "../table.ts";
 import { cancellable } from "./apply.ts";
 import { type Installed, listInstalled } from "./installed.ts";

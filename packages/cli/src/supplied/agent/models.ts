@@ -1,16 +1,12 @@
-import { join } from "node:path";
 import { toPiError } from "@pi-market/core/base/errors";
 import { getAgentDir } from "@pi-market/core/config/locations";
-import { readAuthFile, type StoredCredential } from "@pi-market/core/models/auth-file";
+import { authPath, readAuthFile, type StoredCredential } from "@pi-market/core/models/auth-file";
 import { chooseModel, type ModelChoice } from "@pi-market/core/models/choose";
 import type { ModelRegistry } from "@pi-market/core/models/registry";
 import type { ModelRuntime } from "../../sdk/model-runtime.ts";
 
-export function readStoredCredential(
-  provider: string,
-  authPath = join(getAgentDir(), "auth.json"),
-): StoredCredential | undefined {
-  return readAuthFile(authPath).get(provider);
+export function readStoredCredential(provider: string, path = authPath(getAgentDir())): StoredCredential | undefined {
+  return readAuthFile(path).get(provider);
 }
 
 /** Older extensions pass `modelRegistry`. */

@@ -1,11 +1,10 @@
-import { homedir } from "node:os";
 import { addedCapabilities } from "@pi-market/core/capabilities/compare";
 import { hasWarning, type Machine } from "@pi-market/core/capabilities/describe";
 import type { Locations } from "@pi-market/core/config/locations";
-import { confinementLevel } from "@pi-market/core/confine/level";
 import type { Answer } from "@pi-market/core/trust/grants";
 import type { ConsentEntry } from "@pi-market/core/trust/item";
 import { countOf } from "../../../consent/ask-items.ts";
+import { machineAt } from "../../../consent/machine.ts";
 import { consentLines, type Tone } from "../../../consent/screen.ts";
 import { currentTheme } from "../../../theme/current.ts";
 import type { Decision, Question } from "../../../workspace/settle.ts";
@@ -27,10 +26,6 @@ export interface ConsentScreen {
 export function paint(tone: Tone, text: string): string {
   const theme = currentTheme();
   return tone === "bold" ? theme.bold(text) : theme.fg(tone === "dim" ? "muted" : "warning", text);
-}
-
-export async function machineAt({ agentDir, projectRoot }: Locations): Promise<Machine> {
-  return { level: await confinementLevel(), home: homedir(), agentDir, projectRoot };
 }
 
 /** The whole list in a line, so that nothing which matters is only out of sight. */

@@ -1,5 +1,5 @@
+import { textOf } from "@pi-market/core/ai/text";
 import type { Content, ImageContent } from "@pi-market/core/ai/types";
-import { textOf } from "@pi-market/core/session/messages";
 
 /** The editor takes only text, so the images of a prompt that comes back to it wait here, behind markers. */
 const held: ImageContent[] = [];

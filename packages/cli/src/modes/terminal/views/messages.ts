@@ -1,9 +1,10 @@
 import { Box, type Component, Markdown, Text } from "@earendil-works/pi-tui";
 import type { AgentMessage } from "@pi-market/core/agent/types";
+import { textOf } from "@pi-market/core/ai/text";
 import { printable, printableLine } from "@pi-market/core/base/printable";
 import type { MarkdownMessageType, MarkdownTransformer } from "@pi-market/core/extensions/types/registrations";
 import type { CustomEntry } from "@pi-market/core/session/entries";
-import { type BashExecutionMessage, type CustomMessage, textOf } from "@pi-market/core/session/messages";
+import type { BashExecutionMessage, CustomMessage } from "@pi-market/core/session/messages";
 import { Folded, paintedAs } from "../../../components/folded.ts";
 import { transformedBy } from "../../../components/message-markdown.ts";
 import { UserMessageComponent } from "../../../components/user-message.ts";
