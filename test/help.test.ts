@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { addExtension, withModel } from "./support/agent.ts";
+import { User } from "./support/user.ts";
 
 test("`pi help` is the help and no prompt, and upstream's terminal flags are accepted", async () => {
   const { user, model } = await withModel(["Gladly"]);
@@ -8,6 +9,14 @@ test("`pi help` is the help and no prompt, and upstream's terminal flags are acc
   expect(model.requests).toEqual([]);
   const outcome = await user.pi(["help", "-p", "--verbose", "--tui-mode", "regular"]);
   expect(outcome).toMatchObject({ code: 0, stdout: "Gladly\n" });
+});
+
+test("the help of --yes promises a question only where there is one", async () => {
+  const user = new User();
+  const helpOf = async (line: string) => /--yes +(.*)/.exec((await user.pi([...line.split(" "), "--help"])).stdout)![1];
+  for (const line of ["remove", "auth logout", "mcp add"]) expect(await helpOf(line)).toMatch(/^has no effect/);
+  for (const line of ["update", "mcp import"]) expect(await helpOf(line)).toBe("agree without being asked");
+  expect(await helpOf("outdated")).toContain(".npmrc");
 });
 
 test("a mistyped command and upstream's config do not reach the model, and prompts do", async () => {

@@ -1,7 +1,5 @@
-import { type CommandRow, type Flag, JSON_OUTPUT } from "../commands/command.ts";
+import { type CommandRow, IDLE_YES, JSON_OUTPUT } from "../commands/command.ts";
 import { hostedBy } from "./hosted.ts";
-
-const YES: Flag = { flags: "-y, --yes", description: "has no effect: this command asks nothing" };
 
 const hosted = hostedBy(async () => (await import("./llama.ts")).llama);
 
@@ -22,13 +20,13 @@ export const llamaCommands: CommandRow = {
     {
       usage: "load <model>",
       summary: "load a model, and wait until it can answer",
-      flags: [YES],
+      flags: [IDLE_YES],
       load: hosted(async () => (await models()).load),
     },
     {
       usage: "unload <model>",
       summary: "free a model's memory",
-      flags: [YES],
+      flags: [IDLE_YES],
       load: hosted(async () => (await models()).unload),
     },
     {
@@ -46,13 +44,13 @@ export const llamaCommands: CommandRow = {
     {
       usage: "download <repository>",
       summary: "download owner/repository[:quant], or go on with a download",
-      flags: [{ flags: "--dir <folder>", description: "the server's --models-dir" }, YES],
+      flags: [{ flags: "--dir <folder>", description: "the server's --models-dir" }, IDLE_YES],
       load: hosted(async () => (await hub()).download),
     },
     {
       usage: "connect <url>",
       summary: "save the server's address",
-      flags: [YES],
+      flags: [IDLE_YES],
       load: hosted(async () => (await models()).saveServer),
     },
   ],

@@ -1,4 +1,4 @@
-import { type CommandRow, type Flag, JSON_OUTPUT, YES } from "../commands/command.ts";
+import { type CommandRow, type Flag, IDLE_YES, JSON_OUTPUT, YES } from "../commands/command.ts";
 import { hostedBy } from "./hosted.ts";
 
 const hosted = hostedBy(async () => (await import("./mcp.ts")).mcp);
@@ -37,7 +37,7 @@ export const mcpCommands: CommandRow = {
           choices: ["direct", "deferred", "hidden", "codemode"],
         },
         { flags: "--description <text>", description: "what the server offers, in a sentence" },
-        YES,
+        IDLE_YES,
         JSON_OUTPUT,
       ],
       load: hosted(async () => (await import("@pi-market/ext-mcp/commands/add")).run),
@@ -45,7 +45,7 @@ export const mcpCommands: CommandRow = {
     {
       usage: "remove <name>",
       summary: "remove a server from this project",
-      flags: [...SCOPES, YES, JSON_OUTPUT],
+      flags: [...SCOPES, IDLE_YES, JSON_OUTPUT],
       load: hosted(async () => (await import("@pi-market/ext-mcp/commands/remove")).run),
     },
     {
@@ -67,7 +67,7 @@ export const mcpCommands: CommandRow = {
         ...SCOPES,
         { flags: "--no-browser", description: "only print the address of the sign-in page" },
         { flags: "--timeout <seconds>", description: "give up after this long (default: 600)" },
-        YES,
+        IDLE_YES,
         JSON_OUTPUT,
       ],
       load: hosted(async () => (await import("@pi-market/ext-mcp/commands/sign-in")).signIn),
@@ -75,7 +75,7 @@ export const mcpCommands: CommandRow = {
     {
       usage: "logout <name>",
       summary: "forget the sign-in of a server",
-      flags: [...SCOPES, YES, JSON_OUTPUT],
+      flags: [...SCOPES, IDLE_YES, JSON_OUTPUT],
       load: hosted(async () => (await import("@pi-market/ext-mcp/commands/sign-in")).signOut),
     },
   ],

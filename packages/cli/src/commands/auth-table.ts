@@ -1,4 +1,4 @@
-import { type CommandRow, JSON_OUTPUT, YES } from "./command.ts";
+import { type CommandRow, IDLE_YES, JSON_OUTPUT } from "./command.ts";
 
 export const authCommands: CommandRow[] = [
   {
@@ -8,13 +8,13 @@ export const authCommands: CommandRow[] = [
       {
         usage: "login [provider]",
         summary: "store an API key, typed unseen or piped in",
-        flags: [{ flags: "--api-key", description: "changes nothing: the key is never an argument" }, YES],
+        flags: [{ flags: "--api-key", description: "changes nothing: the key is never an argument" }, IDLE_YES],
         load: () => import("./auth/login.ts"),
       },
       {
         usage: "logout <provider>",
         summary: "remove a stored key or sign-in",
-        flags: [YES],
+        flags: [IDLE_YES],
         load: () => import("./auth/logout.ts"),
       },
       {

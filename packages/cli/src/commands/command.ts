@@ -28,4 +28,7 @@ export interface CommandRow {
 export const namesOf = ({ usage, aliases = [] }: CommandRow): string[] => [usage.replace(/ .*/, ""), ...aliases];
 
 export const YES: Flag = { flags: "-y, --yes", description: "agree without being asked" };
+export const YES_TO_NPMRC: Flag = { ...YES, description: "agree to this repository's .npmrc without being asked" };
+/** Every command that changes something takes `--yes`, so that a script need not know which of them ask. */
+export const IDLE_YES: Flag = { ...YES, description: "has no effect: this command asks for no consent" };
 export const JSON_OUTPUT: Flag = { flags: "--json", description: "print JSON" };

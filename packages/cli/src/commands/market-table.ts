@@ -1,6 +1,4 @@
-import { type CommandRow, type Flag, JSON_OUTPUT } from "./command.ts";
-
-const YES: Flag = { flags: "-y, --yes", description: "agree to this repository's .npmrc without being asked" };
+import { type CommandRow, type Flag, JSON_OUTPUT, YES_TO_NPMRC } from "./command.ts";
 
 export const marketCommands: CommandRow[] = [
   {
@@ -9,7 +7,7 @@ export const marketCommands: CommandRow[] = [
     flags: [
       { flags: "--page <number>", description: "which page of results (default: 1)" },
       { flags: "--limit <number>", description: "results on a page, up to 100 (default: 10)" },
-      YES,
+      YES_TO_NPMRC,
       JSON_OUTPUT,
     ],
     load: () => import("./market/search.ts"),
@@ -20,7 +18,7 @@ export const marketCommands: CommandRow[] = [
     flags: [
       { flags: "--readme", description: "print its README" },
       { flags: "--offline", description: "use only what has been downloaded" },
-      YES,
+      YES_TO_NPMRC,
       JSON_OUTPUT,
     ],
     load: () => import("./market/info.ts"),

@@ -1,4 +1,4 @@
-import { type CommandRow, type Flag, JSON_OUTPUT, YES } from "./command.ts";
+import { type CommandRow, type Flag, IDLE_YES, JSON_OUTPUT, YES, YES_TO_NPMRC } from "./command.ts";
 
 const SCOPES: Flag[] = [
   { flags: "-g, --global", description: "your own packages, which load in every project", conflicts: ["local"] },
@@ -44,7 +44,7 @@ export const packageCommands: CommandRow[] = [
     usage: "remove <name...>",
     aliases: ["uninstall"],
     summary: "remove packages from this project",
-    flags: [...SCOPES, YES, DRY_RUN, JSON_OUTPUT],
+    flags: [...SCOPES, IDLE_YES, DRY_RUN, JSON_OUTPUT],
     load: () => import("./packages/remove.ts"),
   },
   {
@@ -66,25 +66,25 @@ export const packageCommands: CommandRow[] = [
   {
     usage: "outdated",
     summary: "show newer versions, and what holds them back",
-    flags: [...SCOPES, YES, JSON_OUTPUT],
+    flags: [...SCOPES, YES_TO_NPMRC, JSON_OUTPUT],
     load: () => import("./packages/outdated.ts"),
   },
   {
     usage: "rollback",
     summary: "undo the last install, update, remove, enable or disable",
-    flags: [...SCOPES, YES, DRY_RUN, JSON_OUTPUT],
+    flags: [...SCOPES, IDLE_YES, DRY_RUN, JSON_OUTPUT],
     load: () => import("./packages/rollback.ts"),
   },
   {
     usage: "enable <name...>",
     summary: "switch packages back on, or a built-in extension such as mcp",
-    flags: [...SCOPES, YES, DRY_RUN, JSON_OUTPUT],
+    flags: [...SCOPES, IDLE_YES, DRY_RUN, JSON_OUTPUT],
     load: async () => ({ run: (await import("./packages/switch.ts")).switchTo(true) }),
   },
   {
     usage: "disable <name...>",
     summary: "switch packages or built-in extensions off, and keep them installed",
-    flags: [...SCOPES, YES, DRY_RUN, JSON_OUTPUT],
+    flags: [...SCOPES, IDLE_YES, DRY_RUN, JSON_OUTPUT],
     load: async () => ({ run: (await import("./packages/switch.ts")).switchTo(false) }),
   },
   {
@@ -94,7 +94,7 @@ export const packageCommands: CommandRow[] = [
       {
         usage: "prune",
         summary: "remove the packages that no project uses",
-        flags: [YES, DRY_RUN, JSON_OUTPUT],
+        flags: [IDLE_YES, DRY_RUN, JSON_OUTPUT],
         load: () => import("./packages/prune.ts"),
       },
     ],
