@@ -99,7 +99,10 @@ test("a mistake in /llama reads as a plain error, and still fails a script", asy
     notifyType: "error",
     message: expect.stringMatching(/^\/llama has no "lod"\nUse one of list, /),
   });
-  expect(await user.pi(["-p", "/llama lod tiny"])).toMatchObject(failure('/llama has no "lod"'));
+  for (const line of ["/llama lod", "/mcp lod"]) {
+    const plain = expect.stringMatching(/^error: \/\w+ .* "lod"\n {2}Us/);
+    expect(await user.pi(["-e", "builtin:mcp", "-p", line])).toMatchObject({ code: 1, stderr: plain });
+  }
 });
 
 test.each(["PI_LOCAL_SERVERS", "LLAMA_BASE_URL"])("a server from %s that restarts is tried again", async (variable) => {
