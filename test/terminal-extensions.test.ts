@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startModelServer } from "./peers/model-server.ts";
 import { addExtension, withModel } from "./support/agent.ts";
-import { listed, projectFile, useRegistry } from "./support/installing.ts";
+import { listed, projectFile, succeeds, useRegistry } from "./support/installing.ts";
 import { extensionPackage } from "./support/packages.ts";
 import { writeFiles } from "./support/scratch.ts";
 import { needsTmux, Terminal } from "./support/terminal.ts";
@@ -69,6 +69,18 @@ test("a listed package is adopted through the repository's .npmrc, updated, swit
   await terminal.waitFor("Removed greeter");
   expect((await listed(user)).map(({ name }) => name)).toEqual(["mcp"]);
 }, 180_000);
+
+test("a switch for all projects says where this project overrules it", async (context) => {
+  needsTmux(context);
+  const { user } = await withModel([]);
+  await succeeds(user, "disable", "mcp");
+  const terminal = new Terminal(user, []);
+  await terminal.waitFor("scripted-1");
+  terminal.press("/extensions", "Enter");
+  await pick(terminal, "Search the registry…", "○ mcp");
+  await pick(terminal, "Enable in this project", "Enable for all my projects");
+  expect(await terminal.waitFor("mcp stays off here")).toContain("Enabled mcp");
+});
 
 test("Escape drops the request of an install, and nothing changes", async (context) => {
   needsTmux(context);

@@ -62,7 +62,3 @@ export async function setSwitches(
   });
   return changed;
 }
-
-export async function setSwitch(locations: Locations, scope: Scope, builtin: Builtin, on: boolean): Promise<void> {
-  await setSwitches({ locations, scope }, [builtin], on, "alone");
-}

@@ -1,3 +1,4 @@
+import type { Report } from "@pi-market/core/base/diagnostic";
 import type { Locations, Scope } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
 import type { Place } from "@pi-market/registry/operations/commit";
@@ -29,12 +30,13 @@ export async function sayOverruled(
   { locations, scope }: Place,
   { id, name }: { id: string; name: string },
   on: boolean,
+  say: Report = report,
 ) {
   const { project } = locations;
   if (scope.kind !== "user" || !project || !(await projectKeeps(locations, project, id, !on).catch(() => false)))
     return;
   const [wanted, kept] = on ? ["on", "off"] : ["off", "on"];
-  report({
+  say({
     level: "info",
     message: `${name} stays ${kept} here, since ${(await readSettings(project.dir)).path} switches it ${kept}`,
     hint: `\`pi ${on ? "enable" : "disable"} ${name}\` switches it ${wanted} in this project too.`,

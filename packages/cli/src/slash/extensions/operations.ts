@@ -1,9 +1,12 @@
 import type { Report } from "@pi-market/core/base/diagnostic";
 import type { Scope } from "@pi-market/core/config/locations";
 import { fromCommandLine } from "@pi-market/registry/installed/typed-source";
-import { setSwitch } from "../../builtins/set-switch.ts";
+import type { Place } from "@pi-market/registry/operations/commit";
+import { setSwitches } from "../../builtins/set-switch.ts";
+import { ownerOf } from "../../builtins/switches.ts";
 import type { Builtin } from "../../builtins/table.ts";
 import { linesFor, summarize } from "../../commands/packages/outcomes.ts";
+import { sayOverruled } from "../../commands/packages/overruled.ts";
 import { dialogAsker } from "../../consent/dialog-asker.ts";
 import type { App } from "../../modes/terminal/app.ts";
 import { overrideItem } from "../../workspace/package-offers.ts";
@@ -61,19 +64,26 @@ export function remove(app: App, scope: Scope, name: string): Promise<void> {
   });
 }
 
+async function tellSwitch(say: Report, place: Place, switched: { id: string; name: string }, enabled: boolean) {
+  say({ level: "info", message: `${enabled ? "Enabled" : "Disabled"} ${switched.name}` });
+  await sayOverruled(place, switched, enabled, say);
+}
+
 export function switchPackage(app: App, scope: Scope, typed: string, enabled: boolean): Promise<void> {
   return applyChange(app, async (say) => {
     const { switchPackages } = await import("@pi-market/registry/operations/switch");
-    const [switched] = await switchPackages(placeOf(app, scope), [typed], { enabled, overrideItem });
-    say({ level: "info", message: `${enabled ? "Enabled" : "Disabled"} ${switched?.name ?? typed}` });
+    const place = placeOf(app, scope);
+    for (const switched of await switchPackages(place, [typed], { enabled, overrideItem }))
+      await tellSwitch(say, place, switched, enabled);
     return true;
   });
 }
 
 export function switchBuiltin(app: App, scope: Scope, builtin: Builtin, enabled: boolean): Promise<void> {
   return applyChange(app, async (say) => {
-    await setSwitch(placeOf(app, scope).locations, scope, builtin, enabled);
-    say({ level: "info", message: `${enabled ? "Enabled" : "Disabled"} ${builtin.name}` });
+    const place = placeOf(app, scope);
+    await setSwitches(place, [builtin], enabled, "alone");
+    await tellSwitch(say, place, { id: ownerOf(builtin), name: builtin.name }, enabled);
     return true;
   });
 }
