@@ -60,3 +60,29 @@ test("a linked folder that gains code is asked about, and a global one says that
   writeFiles(dir, CODE);
   expect(await listed(user)).toMatchObject([{ status: "undecided", capabilities: ["full"] }]);
 });
+
+test("info knows a package with no code by its files, and search warns of what a listing cannot rule out", async () => {
+  const listing = { keywords: ["pi-package"] };
+  await publish(prompts("shown", "1.0.0", listing));
+  await publish({ ...prompts("coded", "1.0.0", listing), ...CODE });
+  const user = newUser();
+  const said = async (...args: string[]) => (await succeeds(user, ...args)).stdout;
+  const info = await said("info", "shown");
+  expect(info).toContain(NO_CODE);
+  expect(info).not.toContain("full access");
+  expect(await said("search", "shown")).toContain("any code in it gets full access");
+  expect(await said("info", "coded")).toContain("gets full access");
+  writeFiles(user.project, { ".pi/settings.json": { packages: [{ source: "npm:shown", allowScripts: ["shown"] }] } });
+  expect(await said("info", "shown")).toContain("gets full access");
+});
+
+test("the preview of a publish shows no access without code, and the first code as asking for more", async () => {
+  await publish(prompts("drafted"));
+  const user = newUser(prompts("drafted", "1.1.0", { keywords: ["pi-package"] }));
+  const preview = () => refuses(user, "CONSENT_NEEDED", "ext", "publish");
+  const codeless = await preview();
+  expect(codeless).toContain(NO_CODE);
+  expect(codeless).not.toContain("full access");
+  writeFiles(user.project, CODE);
+  expect(await preview()).toContain("It asks for more than 1.0.0 did: full");
+});

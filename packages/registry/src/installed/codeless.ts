@@ -10,7 +10,7 @@ import type { LockedPackage } from "../lock/schema.ts";
 export function isCodeless(
   dir: string,
   { undeclared, allowScripts }: Pick<LockedPackage, "undeclared" | "allowScripts">,
-  grant: string[] | undefined,
+  grant?: string[],
 ): boolean {
   if (!undeclared || allowScripts || grant) return false;
   try {

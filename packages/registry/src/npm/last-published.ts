@@ -6,6 +6,7 @@ import { ancestors } from "@pi-market/core/base/paths";
 import { isRecord } from "@pi-market/core/base/record";
 import { locate } from "@pi-market/core/config/locations";
 import { type Manifest, parseManifest } from "@pi-market/core/resources/manifest";
+import { isCodeless } from "../installed/codeless.ts";
 import { packageJsonIn } from "../store/modules.ts";
 import { unpack } from "../store/unpack.ts";
 import { RegistryClient } from "./client.ts";
@@ -48,10 +49,9 @@ export async function lastPublished(dir: string, flags: { registry?: string; tag
     if (!version) return published;
     unpack(await client.tarballToRead(await client.pin(name, version)), scratch, `${name}@${version}`);
     try {
-      return {
-        ...published,
-        last: { version, capabilities: parseManifest(packageJsonIn(scratch), name).capabilities },
-      };
+      const manifest = parseManifest(packageJsonIn(scratch), name);
+      const capabilities = isCodeless(scratch, manifest) ? [] : manifest.capabilities;
+      return { ...published, last: { version, capabilities } };
     } catch {
       // Nobody could install it, so nothing has been agreed to. It must not stand in the way of its own mending.
       return { ...published, last: { version, capabilities: [] } };

@@ -6,6 +6,7 @@ import { readText } from "@pi-market/core/base/files";
 import { isRecord } from "@pi-market/core/base/record";
 import { parseManifest } from "@pi-market/core/resources/manifest";
 import { packageFiles } from "@pi-market/core/resources/package-files";
+import { isCodeless } from "../installed/codeless.ts";
 import type { RegistryClient } from "../npm/client.ts";
 import { DEPENDENCY_FIELDS, runtimeNeeds } from "../npm/runtime-needs.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -29,6 +30,12 @@ export interface PackageInfo extends Summary {
   /** How many it has of each kind. */
   resources?: Record<string, number>;
   readme?: string;
+}
+
+/** What a package's entry in settings has, and an install would keep. */
+export interface Terms {
+  grant?: string[];
+  allowScripts?: string[];
 }
 
 export function readmeIn(dir: string): string | undefined {
@@ -58,7 +65,7 @@ export async function packageInfo(
   client: RegistryClient,
   policy: Policy,
   request: NpmRequest,
-  grant?: string[],
+  { grant, allowScripts }: Terms = {},
 ): Promise<PackageInfo> {
   const { name, selector } = request;
   const listing = await client.listing(name);
@@ -92,6 +99,7 @@ export async function packageInfo(
       registry: client.describe(name),
       ...listedFacts(listing, pin.version),
       ...facts,
+      codeless: isCodeless(dir, { undeclared: facts.undeclared, allowScripts }, grant) || undefined,
       problem,
       installable: !problem,
       heldBack,

@@ -23,6 +23,8 @@ export interface Summary {
   capabilities?: string[];
   /** Set where it gets `full` because it declares nothing. */
   undeclared?: boolean;
+  /** Set where its files show that it has no code to use `full` with. A listing cannot show that. */
+  codeless?: boolean;
   /** The one that an install here would keep. `capabilities` is still what the package asks for. */
   grant?: string[];
   deprecated?: string;

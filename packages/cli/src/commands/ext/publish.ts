@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { PiError } from "@pi-market/core/base/errors";
 import { printableLine } from "@pi-market/core/base/printable";
 import { addedCapabilities } from "@pi-market/core/capabilities/compare";
+import { isCodeless } from "@pi-market/registry/installed/codeless";
 import { lastPublished } from "@pi-market/registry/npm/last-published";
 import { askYesNo, canAsk, consentNeeded, showConsent } from "../../consent/ask.ts";
 import { report } from "../../terminal-io/report.ts";
@@ -33,7 +34,8 @@ export const run: Run<Options> = async ([folder], options) => {
     throw new PiError("MANIFEST_INVALID", "The check failed, so nothing was published", "Mend the errors above.");
   }
 
-  const { name = "", version = "", capabilities, undeclared } = examined.manifest;
+  const { name = "", version = "", undeclared } = examined.manifest;
+  const capabilities = isCodeless(dir, examined.manifest) ? [] : examined.manifest.capabilities;
   const { registry, versions, last } = await lastPublished(dir, options);
   if (versions.includes(version)) {
     throw new PiError(

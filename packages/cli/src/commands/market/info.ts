@@ -4,7 +4,7 @@ import type { Locations } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
 import { grantOrNothing } from "@pi-market/registry/installed/grant";
 import { idOf, isOverlay } from "@pi-market/registry/plan/plan";
-import { type PackageInfo, packageInfo } from "@pi-market/registry/search/info";
+import { type PackageInfo, packageInfo, type Terms } from "@pi-market/registry/search/info";
 import { parseSource } from "@pi-market/registry/sources/source";
 import type { Run } from "../command.ts";
 import { printJson } from "../print-json.ts";
@@ -33,13 +33,14 @@ export function factLines(info: PackageInfo): string[] {
   ].map(detail);
 }
 
-/** The grant of the entry that is in force here. Settings that cannot be read do not stop a look at a registry. */
-async function grantHere({ project, user }: Locations, name: string): Promise<string[] | undefined> {
+/** Those of the entry that is in force here. Settings that cannot be read do not stop a look at a registry. */
+export async function termsHere({ project, user }: Locations, name: string): Promise<Terms> {
   const files = await Promise.all(
     [project ?? [], user].flat().map(({ dir }) => readSettings(dir).catch(() => undefined)),
   );
   const entries = files.flatMap((file) => file?.settings.packages ?? []);
-  return grantOrNothing(entries.find((entry) => idOf(entry) === `npm:${name}` && !isOverlay(entry)));
+  const entry = entries.find((each) => idOf(each) === `npm:${name}` && !isOverlay(each));
+  return { grant: grantOrNothing(entry), allowScripts: typeof entry === "object" ? entry.allowScripts : undefined };
 }
 
 export const run: Run<MarketOptions & { readme?: boolean }> = async ([typed = ""], options) => {
@@ -49,7 +50,7 @@ export const run: Run<MarketOptions & { readme?: boolean }> = async ([typed = ""
     throw new PiError("USAGE", "`pi info` takes the name of a package in a registry", hint);
   }
   return withMarket(options, async ({ client, policy, machine, locations }) => {
-    const info = await packageInfo(client, policy, source, await grantHere(locations, source.name));
+    const info = await packageInfo(client, policy, source, await termsHere(locations, source.name));
     if (options.json) printJson({ ...info, readme: options.readme ? info.readme : undefined });
     else if (!options.readme)
       process.stdout.write(`${[...summaryLines(info, machine), ...factLines(info)].join("\n")}\n`);

@@ -17,10 +17,13 @@ function fitLines({ fits, peer }: Summary): string[] {
   return [detail(peer ? `Fits this pi (it needs ${peer})` : "Fits this pi (it names no version)")];
 }
 
-function accessLines({ capabilities, undeclared }: Summary, machine: Machine): string[] {
+function accessLines({ capabilities, undeclared, codeless }: Summary, machine: Machine): string[] {
   if (!capabilities) return [];
+  if (codeless) return [detail("It has no extensions, so pi runs no code of it")];
   if (undeclared)
-    return [warning(detail("⚠ It declares no capabilities, so it gets full access unless --grant confines it"))];
+    return [
+      warning(detail("⚠ It declares no capabilities, so any code in it gets full access unless --grant confines it")),
+    ];
   if (capabilities.length === 0) return [detail("It asks for no capabilities")];
   const rows = capabilities.map((capability) => {
     const described = describeCapability(capability, machine, capabilities);

@@ -7,7 +7,7 @@ import { type Policy, readPolicy } from "@pi-market/registry/policy/policy";
 import { packageInfo } from "@pi-market/registry/search/info";
 import { searchPackages } from "@pi-market/registry/search/search";
 import type { Summary } from "@pi-market/registry/search/summary";
-import { factLines } from "../../commands/market/info.ts";
+import { factLines, termsHere } from "../../commands/market/info.ts";
 import { summaryLines } from "../../commands/market/summary-lines.ts";
 import { chosenScopes } from "../../commands/packages/scope.ts";
 import { npmrcInDialog } from "../../consent/dialog-asker.ts";
@@ -60,11 +60,12 @@ async function installConfined(app: App, source: string): Promise<unknown> {
 }
 
 async function showPackage(app: App, name: string, machine: Machine): Promise<boolean> {
-  const info = await askRegistry(app, name, (client, policy) => packageInfo(client, policy, { name }));
-  const { readme, installable, undeclared } = info;
+  const terms = await termsHere(app.runtime.session.workspace.locations, name);
+  const info = await askRegistry(app, name, (client, policy) => packageInfo(client, policy, { name }, terms));
+  const { readme, installable, undeclared, codeless } = info;
   const source = `npm:${name}`;
   const actions = installable ? installActions(app, source) : [];
-  if (installable && undeclared)
+  if (installable && undeclared && !codeless)
     actions.push({ label: "Install confined…", value: () => installConfined(app, source) });
   if (readme) actions.push({ label: "Read the README", value: () => showReadme(app, name, readme).then(() => "stay") });
   const origin = [info.date?.slice(0, 10), info.publisher && `by ${info.publisher}`].filter(Boolean).join(" ");
@@ -72,10 +73,10 @@ async function showPackage(app: App, name: string, machine: Machine): Promise<bo
   return showPage(app, `${name} ${info.version} · ${origin}`, lines, actions);
 }
 
-function rowOf({ name, version = "", description, capabilities, fits, problem }: Summary): Choice<string> {
+function rowOf({ name, version = "", description, capabilities, undeclared, fits, problem }: Summary): Choice<string> {
   const notes = [
     (problem || fits === false) && "cannot be installed",
-    capabilities?.includes("full") && "⚠ full access",
+    capabilities?.includes("full") && (undeclared ? "⚠ full access for any code" : "⚠ full access"),
   ];
   return { value: name, label: `${name} ${version}`, description: [...notes, description].filter(Boolean).join(" · ") };
 }

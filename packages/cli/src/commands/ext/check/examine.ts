@@ -4,6 +4,7 @@ import { type Manifest, parseManifest } from "@pi-market/core/resources/manifest
 import { packageFiles } from "@pi-market/core/resources/package-files";
 import type { ResourceKind } from "@pi-market/core/resources/types";
 import { Library } from "@pi-market/core/runtime/library";
+import { isCodeless } from "@pi-market/registry/installed/codeless";
 import { type PackageJson, packageJsonOf } from "../folder.ts";
 import { undeclaredFindings, unusedFindings } from "./capabilities.ts";
 import { error, type Finding, warning } from "./finding.ts";
@@ -97,7 +98,7 @@ async function examineValid(dir: string, json: PackageJson, manifest: Manifest, 
   Object.assign(result, { tools: loaded.tools, commands: loaded.commands });
   findings.push(...undeclaredFindings(capabilities, scan, loaded));
   findings.push(...loadFindings(loaded, findings));
-  if (undeclared) {
+  if (undeclared && !isCodeless(dir, manifest)) {
     const hint = loaded.failure
       ? "Once it loads, this check proposes a list."
       : 'Put the proposed "pi" field in package.json.';
