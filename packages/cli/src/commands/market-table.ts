@@ -1,4 +1,4 @@
-import { type CommandRow, type Flag, JSON_OUTPUT, YES_TO_NPMRC } from "./command.ts";
+import { type CommandRow, JSON_OUTPUT, YES_TO_NPMRC } from "./command.ts";
 
 export const marketCommands: CommandRow[] = [
   {
