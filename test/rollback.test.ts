@@ -70,6 +70,23 @@ test("rollback undoes a switch of mcp, and not the install before it", async () 
   await refuses(user, "NO_ROLLBACK", "rollback");
 }, 180_000);
 
+test("where switches and installs alternate, rollback undoes the last of them, once", async () => {
+  const user = newUser();
+  const said = async (line: string) => (await succeeds(user, ...line.split(" "))).stdout;
+  await said("enable mcp");
+  await said("install one --yes");
+  expect(await said("rollback")).toBe("Removed one@1.0.0\n");
+  await refuses(user, "NO_ROLLBACK", "rollback");
+
+  await said("install one --yes");
+  await said("disable mcp");
+  // Neither changes this project.
+  await said("install one --yes");
+  await said("install --global two --yes");
+  expect(await said("rollback")).toBe("Enabled mcp\n");
+  expect(projectFile(user, "settings.json")).toEqual({ extensions: ["builtin:mcp"], packages: ["npm:one@^1.0.0"] });
+}, 180_000);
+
 test("rollback of a switch loses no later edit, and claims no effect that it lacks", async () => {
   const user = newUser();
   await succeeds(user, "disable", "mcp");

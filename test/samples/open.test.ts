@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { startProtected } from "../peers/mcp-remote.ts";
 import { startModelServer } from "../peers/model-server.ts";
 import { call } from "../support/agent.ts";
-import { listed, succeeds } from "../support/installing.ts";
+import { listed, refuses, succeeds } from "../support/installing.ts";
 import { states } from "../support/mcp-witness.ts";
 import { jiraAnswer } from "../support/packages.ts";
 import { commitFiles } from "../support/repository.ts";
@@ -54,19 +54,35 @@ describe.each(names)("what pi %s stored", (name) => {
   });
 });
 
+const withSwitches = names.filter((name) => existsSync(join(SAMPLES, name, "home/.pi/agent/history/switches")));
+
+test.each(withSwitches)("the switch that pi %s recorded is rolled back with its package", async (name) => {
+  const { user } = await userOf(name);
+  expect((await succeeds(user, "rollback", "--global")).stdout).toBe("Disabled own@1.0.0\nDisabled mcp\n");
+});
+
+test("a switch on top of a history with no record of switches is all that is rolled back", async () => {
+  const { user } = await userOf("1.0.0");
+  await succeeds(user, "disable", "mcp");
+  expect((await succeeds(user, "rollback")).stdout).toBe("Enabled mcp\n");
+  await refuses(user, "NO_ROLLBACK", "rollback");
+  expect(await listed(user)).toContainEqual(expect.objectContaining({ name: "app", version: "2.0.0" }));
+});
+
 const stored = (user: User) =>
   Object.entries(contentsOf(user.root)).filter(([path]) => /^\w+\/\.pi\/(?!agent\/(cache|data))/.test(path));
 
 test.each([
   ["pi-lock.json", ["-p hi", "list", "remove app", "store prune"]],
   ["grants.json", ["-p hi", "trust --yes", "trust --revoke", "store prune"]],
-  ["history/", ["rollback", "remove app", "store prune"]],
+  ["history/", ["rollback", "remove app", "store prune", "enable mcp"]],
+  ["history/switches/", ["rollback -g", "disable -g mcp", "disable -g own mcp"]],
   ["store.json", ["install app@1.0.0 --yes", "store prune", "doctor"]],
   ["own-edits/", ["trust --own-edits", "trust --no-own-edits", "trust --revoke"]],
   ["mcp-auth.json", ["mcp login demo", "mcp logout demo"]],
   ["sessions/", ["-c -p hi", "--session FILE -p hi", "--fork FILE -p hi", "--export FILE"]],
 ])("%s of a newer pi is refused, and nothing changes", async (part, lines) => {
-  const { user } = await userOf(names[0]!);
+  const { user } = await userOf((part.includes("switches") ? withSwitches : names)[0]!);
   const [path, text] = stored(user).find(([path]) => path.includes(part))!;
   writeFiles(user.root, { [path]: text.replace(/("(?:lockV|v)ersion": ?)\d+/, "$199") });
   const before = stored(user);

@@ -23,6 +23,7 @@ describe.runIf(NAME)("PI_WRITE_SAMPLE=NAME adds a sample", () => {
     expect(existsSync(join(SAMPLES, NAME!)), "a sample is never written over").toBe(false);
     await publishJira(registry);
     for (const version of ["1.0.0", "2.0.0"]) await registry.publish(telling("app", version));
+    await registry.publish(telling("own", "1.0.0"));
     const user = registry.newUser();
     const { issuer, server } = await startProtected();
     const model = await startModelServer([call("jira_issue", { key: "PI-1" }), "It is about Safari."]);
@@ -32,6 +33,8 @@ describe.runIf(NAME)("PI_WRITE_SAMPLE=NAME adds a sample", () => {
     await succeeds(user, "trust", "--own-edits", "--yes");
     await succeeds(user, "install", "@acme/ext-jira", "app@^1", "--yes");
     await succeeds(user, "update", "app", "--latest", "--yes");
+    await succeeds(user, "install", "--global", "own", "--yes");
+    for (const verb of ["disable", "enable"]) await succeeds(user, verb, "--global", "own", "mcp");
     await succeeds(user, "-p", "What is PI-1?");
 
     const terminal = new Terminal(user, ["--no-session"]);

@@ -48,6 +48,9 @@ export async function setSwitches(
   const changed = wanted.filter((_, at) => standing[at]?.on !== on || standing[at].answer !== "yes");
   if (dryRun || changed.length === 0) return changed;
   refuseLinksOut(locations, scope);
+  const records = undo === "unrecorded" ? undefined : await import("./switch-record.ts");
+  // A record that cannot be read stops this before the answer is given.
+  await records?.lastSwitch(place);
   // The answer comes first, so that a home that cannot take it leaves the project as it was.
   const items = changed.map(({ name }) => switchItem(name, on));
   if (scope.kind === "project") await recordAnswers(locations, scope, items, "yes");
@@ -57,8 +60,7 @@ export async function setSwitches(
     if (steps.length === 0) return;
     const entries = steps.map(({ name }) => ({ name, on }));
     const write = () => writeEntries(scope, entries);
-    if (undo === "unrecorded") return write();
-    await (await import("./switch-record.ts")).recordSwitch(place, steps, undo === "with-packages", write);
+    await (records ? records.recordSwitch(place, steps, undo === "with-packages", write) : write());
   });
   return changed;
 }

@@ -1,13 +1,11 @@
 // The last switch of built-in extensions in each scope, kept beside the package manager's record of its last change.
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
-import { digest } from "@pi-market/core/base/digest";
 import { replaceFile } from "@pi-market/core/base/files";
 import { refuseNewer } from "@pi-market/core/base/format-version";
 import { readJson } from "@pi-market/core/base/json";
 import { checkShape } from "@pi-market/core/base/shape";
 import { type Place, readState } from "@pi-market/registry/operations/commit";
-import { lastChange } from "@pi-market/registry/operations/history";
+import { lastChange, recordPath } from "@pi-market/registry/operations/history";
 import { type Static, Type } from "@sinclair/typebox";
 
 const FORMAT = 1;
@@ -26,19 +24,19 @@ const RecordSchema = Type.Object({
 export type SwitchStep = Static<typeof StepSchema>;
 type SwitchRecord = Static<typeof RecordSchema>;
 
-const pathOf = ({ locations, scope: { kind, dir } }: Place): string =>
-  join(locations.agentDir, "history", "switches", `${kind === "user" ? kind : digest(dir).slice(0, 40)}.json`);
+const pathOf = ({ locations, scope }: Place): string => recordPath(locations.agentDir, scope, "switches");
 
 const lastBatch = async ({ locations, scope }: Place): Promise<string | undefined> =>
   lastChange(locations.agentDir, scope, await readState(scope))?.batch;
 
-/** The scope's last change, where that switched a built-in extension. */
+/** The scope's last change, where that switched a built-in extension. Throws if either record cannot be read. */
 export async function lastSwitch(place: Place): Promise<SwitchRecord | undefined> {
   const path = pathOf(place);
   const data = readJson(path);
   refuseNewer(path, data, FORMAT);
   const record = data === undefined ? undefined : checkShape(RecordSchema, data, path);
-  return record && record.batch === (await lastBatch(place)) ? record : undefined;
+  const batch = await lastBatch(place);
+  return record?.batch === batch ? record : undefined;
 }
 
 export const forgetSwitch = (place: Place): Promise<void> => rm(pathOf(place), { force: true });

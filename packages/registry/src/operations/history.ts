@@ -30,8 +30,9 @@ export type RecordedChange = Static<typeof RecordedChangeSchema>;
 export type History = Static<typeof HistorySchema>;
 
 const folderOf = (agentDir: string): string => join(agentDir, "history");
-const pathOf = (agentDir: string, { kind, dir }: Scope): string =>
-  join(folderOf(agentDir), `${kind === "user" ? kind : digest(dir).slice(0, 40)}.json`);
+/** The path of a scope's record, in the history or in a folder of it. */
+export const recordPath = (agentDir: string, { kind, dir }: Scope, folder = ""): string =>
+  join(folderOf(agentDir), folder, `${kind === "user" ? kind : digest(dir).slice(0, 40)}.json`);
 
 function read(path: string): History | undefined {
   const data = readJson(path);
@@ -41,14 +42,14 @@ function read(path: string): History | undefined {
 
 /** The last change that reached `current`. A killed command's counts only if its write landed. */
 export function lastChange(agentDir: string, scope: Scope, current: State): RecordedChange | undefined {
-  const { last, pending } = read(pathOf(agentDir, scope)) ?? {};
+  const { last, pending } = read(recordPath(agentDir, scope)) ?? {};
   return pending?.steps.some((step) => standingOf(current, step) === "taken") ? pending : last;
 }
 
 /** The caller holds the lock on the scope's settings. */
 export function saveHistory(agentDir: string, scope: Scope, changes: Pick<History, "last" | "pending">): Promise<void> {
   const history: History = { version: FORMAT, dir: scope.dir, ...changes };
-  return replaceFile(pathOf(agentDir, scope), `${JSON.stringify(history)}\n`, 0o600);
+  return replaceFile(recordPath(agentDir, scope), `${JSON.stringify(history)}\n`, 0o600);
 }
 
 export function allHistories(agentDir: string): History[] {

@@ -19,10 +19,16 @@ const WORDS = {
 
 async function undoLast(place: Place) {
   const { steps, withPackages } = (await lastSwitch(place)) ?? {};
-  if (!steps) return rollback(place);
+  if (!steps) {
+    // An older switch goes first. With the history emptied, a kill would leave it looking like the last change.
+    if (!place.dryRun) await forgetSwitch(place);
+    return rollback(place);
+  }
   // A switch that cannot be undone stops this before any package has changed.
   await undoSwitches({ ...place, dryRun: true }, steps);
-  return [...(withPackages ? await rollback(place) : []), ...(await undoSwitches(place, steps))];
+  const undone = [...(withPackages ? await rollback(place) : []), ...(await undoSwitches(place, steps))];
+  if (!place.dryRun) await forgetSwitch(place);
+  return undone;
 }
 
 export const run: Run<ScopeOptions & OutputOptions> = async (_args, options) => {
@@ -30,7 +36,6 @@ export const run: Run<ScopeOptions & OutputOptions> = async (_args, options) => 
   const scope = chosenScope(locations, options);
   const place = { locations, scope, dryRun: options.dryRun };
   const outcomes = await undoLast(place);
-  if (!place.dryRun) await forgetSwitch(place);
   printOutcomes(scope, outcomes, options, WORDS);
   for (const each of outcomes)
     if (each.action === "enable" || each.action === "disable")

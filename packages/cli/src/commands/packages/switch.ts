@@ -1,6 +1,7 @@
 import { type Locations, locate } from "@pi-market/core/config/locations";
 import { switchPackages } from "@pi-market/registry/operations/switch";
 import { setSwitches } from "../../builtins/set-switch.ts";
+import { lastSwitch } from "../../builtins/switch-record.ts";
 import { ownerOf } from "../../builtins/switches.ts";
 import { builtinCalled } from "../../builtins/table.ts";
 import { report } from "../../terminal-io/report.ts";
@@ -28,8 +29,10 @@ export function switchTo(enabled: boolean): Run<ScopeOptions & OutputOptions> {
     const scope = chosenScope(locations, options);
     const place = { locations, scope, dryRun: options.dryRun };
     const packages = names.filter((name) => !builtinCalled(name));
-    const switched = packages.length > 0 ? await switchPackages(place, packages, { enabled, overrideItem }) : [];
     const named = [...new Set(names.flatMap((name) => builtinCalled(name) ?? []))];
+    // A record that cannot be read stops this before any package has changed.
+    if (named.length > 0) await lastSwitch(place);
+    const switched = packages.length > 0 ? await switchPackages(place, packages, { enabled, overrideItem }) : [];
     const changed = await setSwitches(
       place,
       named,
