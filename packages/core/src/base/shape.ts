@@ -39,7 +39,10 @@ export function checkShape<T extends TSchema>(
     throw new PiError(code, `${origin}: ${field} is missing`, "Add it.");
   }
   if (at.type === ValueErrorType.ObjectAdditionalProperties) {
-    const known = Object.keys(at.schema.properties).join(", ") || "none";
+    // A record has a pattern for its keys, and no list of them.
+    const { properties } = at.schema;
+    if (!properties) throw new PiError(code, `${origin}: ${field} is not a valid key`, "Correct or remove it.");
+    const known = Object.keys(properties).join(", ") || "none";
     throw new PiError(code, `${origin}: ${field} is not a known key`, `The keys there are: ${known}.`);
   }
   throw new PiError(code, `${origin}: expected ${expected} at ${field}`, "Correct that value.");

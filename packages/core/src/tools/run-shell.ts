@@ -33,16 +33,14 @@ export async function runShell(
     onOutput?.(text, output);
   };
   try {
-    const end = await operations
-      .exec(command, cwd, { ...options, onData: (data) => take(decoder.write(data)) })
-      .then(
-        ({ exitCode }) => ({ exitCode: exitCode ?? undefined }),
-        (error: unknown) => {
-          if (options.signal?.aborted) return { stoppedBy: "abort" as const };
-          if (messageOf(error).startsWith("timeout:")) return { stoppedBy: "timeout" as const };
-          throw error;
-        },
-      );
+    const end = await operations.exec(command, cwd, { ...options, onData: (data) => take(decoder.write(data)) }).then(
+      ({ exitCode }) => ({ exitCode: exitCode ?? undefined }),
+      (error: unknown) => {
+        if (options.signal?.aborted) return { stoppedBy: "abort" as const };
+        if (messageOf(error).startsWith("timeout:")) return { stoppedBy: "timeout" as const };
+        throw error;
+      },
+    );
     take(decoder.end());
     return { ...output.snapshot(), ...end };
   } finally {
