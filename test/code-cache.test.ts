@@ -1,9 +1,10 @@
+import { spawn } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { withModel } from "./support/agent.ts";
 import { scratch, writeFiles } from "./support/scratch.ts";
-import { CHECKOUT, User } from "./support/user.ts";
+import { CHECKOUT, outcomeOf, User } from "./support/user.ts";
 
 const ANSWERED = { code: 0, stdout: "ok\n", stderr: "" };
 const keptOf = ({ agentDir }: User) =>
@@ -42,6 +43,22 @@ test("a release whose code has the same length does not run the one before", asy
   const pack = join(copy, "packages/cli/dist/pack-run.cjs");
   writeFileSync(pack, readFileSync(pack, "utf8").replaceAll('"NO_MODEL"', '"NO_NEWER"'));
   expect(await refusal()).toContain("NO_NEWER");
+});
+
+test("another release of Node does not run this one's compiled code", async () => {
+  const { user } = await withModel(() => "ok");
+  await user.pi(["-p", "hi"]);
+  const contents = () => keptOf(user).map((file) => readFileSync(file, "base64"));
+  const first = contents();
+  // V8 would accept it: Node's patches leave V8's own version as it is.
+  const patched = scratch({ "node.cjs": 'Object.defineProperty(process, "version", { value: process.version + 1 });' });
+  const preloaded = spawn(user.node, ["-r", join(patched, "node.cjs"), user.bin, "-p", "hi"], {
+    cwd: user.project,
+    env: user.env,
+  });
+  preloaded.stdin.end();
+  expect(await outcomeOf(preloaded)).toEqual(ANSWERED);
+  expect(contents().map((each, at) => each === first[at])).toEqual([false, false]);
 });
 
 test("the cache makes no agent folder, and a run goes on where it cannot be written", async () => {

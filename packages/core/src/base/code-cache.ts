@@ -18,14 +18,21 @@ export function cacheCodeIn(path: string): void {
   folder = path;
 }
 
-/** V8 checks only the source's length, and would crash on damaged data. */
-const stampOf = (sourceSum: number, data: Buffer): Buffer => Buffer.from(Uint32Array.of(crc32(data, sourceSum)).buffer);
+const stampOf = (data: Buffer, seed: number): Buffer => Buffer.from(Uint32Array.of(crc32(data, seed)).buffer);
+
+/** A cache entry: the data, and a checksum that starts from `seed`. */
+export const stamped = (data: Buffer, seed = 0): Buffer => Buffer.concat([data, stampOf(data, seed)]);
+
+/** The data of an entry, or nothing where it is damaged or had another seed. */
+export function unstamped(entry: Buffer, seed = 0): Buffer | undefined {
+  const data = entry.subarray(0, -4);
+  return stampOf(data, seed).equals(entry.subarray(-4)) ? data : undefined;
+}
 
 function read(file: string, sourceSum: number): { cachedData?: Buffer; isFresh?: boolean } {
   try {
-    const kept = readFileSync(file);
-    const cachedData = kept.subarray(0, -4);
-    if (!stampOf(sourceSum, cachedData).equals(kept.subarray(-4))) return {};
+    const cachedData = unstamped(readFileSync(file), sourceSum);
+    if (!cachedData) return {};
     return { cachedData, isFresh: Date.now() - statSync(file).mtimeMs < RENEW_AFTER_MS };
   } catch {
     return {};
@@ -39,9 +46,8 @@ export function saveCode(): void {
   process.off("exit", saveCode);
   for (const { file, sourceSum, script } of unsaved.splice(0)) {
     try {
-      const data = script.createCachedData();
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-      writeFileSync(file, Buffer.concat([data, stampOf(sourceSum, data)]));
+      writeFileSync(file, stamped(script.createCachedData(), sourceSum), { mode: 0o600 });
     } catch {}
   }
 }
@@ -50,8 +56,9 @@ export function saveCode(): void {
 export function runCached(source: string, filename: string, name = crc32(filename).toString(16)): unknown {
   if (!folder) return runInThisContext(source, { filename, displayErrors: false });
   const file = join(folder, `${name}-node${Number.parseInt(process.versions.node, 10)}`);
-  // Stack traces take the file's name from the cache.
-  const sourceSum = crc32(source, crc32(filename));
+  // V8 checks only the source's length and its own version, which Node patches without changing. It would crash on
+  // damaged data, and stack traces take the file's name from the cache.
+  const sourceSum = crc32(source, crc32(`${process.version} ${process.arch} ${filename}`));
   const { cachedData, isFresh } = read(file, sourceSum);
   const script = new Script(source, { filename, cachedData });
   if ((!isFresh || script.cachedDataRejected) && unsaved.push({ file, sourceSum, script }) === 1) {

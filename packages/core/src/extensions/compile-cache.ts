@@ -2,10 +2,9 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import type { TransformOptions, TransformResult } from "jiti";
+import { stamped, unstamped } from "../base/code-cache.ts";
 
 type Transform = (input: TransformOptions) => TransformResult;
-
-const END = "\n// end";
 
 /**
  * Keeps compiled output under the content of its source and the compiler's version. jiti's own cache would hide the output
@@ -20,18 +19,17 @@ export function cached(transform: Transform, folder: string, compiler: string): 
     const given = Buffer.from(`${JSON.stringify([compiler, options, place, source.length])}\n${source}`);
     const file = join(folder, `${crc32(given).toString(16)}-${given.length}`);
     try {
-      const kept = readFileSync(file);
-      const code = kept.toString("utf8", given.length);
-      if (given.equals(kept.subarray(0, given.length)) && code.endsWith(END)) return { code };
+      const kept = unstamped(readFileSync(file));
+      if (kept?.subarray(0, given.length).equals(given)) return { code: kept.toString("utf8", given.length) };
     } catch {}
     const result = transform(input);
     if (result.error) return result;
-    const code = result.code + END;
     try {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
-      writeFileSync(`${file}.${process.pid}`, Buffer.concat([given, Buffer.from(code)]));
+      const entry = stamped(Buffer.concat([given, Buffer.from(result.code)]));
+      writeFileSync(`${file}.${process.pid}`, entry, { mode: 0o600 });
       renameSync(`${file}.${process.pid}`, file);
     } catch {}
-    return { code };
+    return result;
   };
 }
