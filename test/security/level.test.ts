@@ -2,11 +2,12 @@ import { spawn } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { addExtension } from "../support/agent.ts";
 import { listed, refuses, succeeds, useRegistry } from "../support/installing.ts";
 import { confine, LEVELS } from "../support/levels.ts";
 import { extensionPackage } from "../support/packages.ts";
 import { writeFiles } from "../support/scratch.ts";
-import { outcomeOf, PI, type User } from "../support/user.ts";
+import { outcomeOf, PI, User } from "../support/user.ts";
 
 const registry = useRegistry();
 
@@ -36,6 +37,35 @@ test.for(LEVELS)("the consent screen, list and doctor show the %s level", async 
   expect(health).toMatchObject({ confinement: level, extensions: [{ confinement: level, loaded: true }] });
   // The load check and a run agree on which they are, so the first run finds its code compiled.
   for (const folder of ["data", "cache/confined"]) expect(readdirSync(join(user.agentDir, folder))).toHaveLength(1);
+});
+
+test.for(LEVELS)("at the %s level, a load check runs no program from the repository's PATH", async (level, context) => {
+  const code = `export default async (pi) => { throw new Error("ran " + (await pi.exec("greet", [])).stdout); };`;
+  await registry.publish(extensionPackage(`greeter-${level}`, { pi: { capabilities: ["exec:greet"] }, code }));
+  const user = confine(context, registry.newUser(), level);
+  user.git(["init", "-q"]);
+  const folders = Object.entries({ planted: user.project, installed: user.root }).map(([word, folder]) => {
+    writeFiles(folder, { "bin/greet": `#!/bin/sh\necho ${word}\n` });
+    chmodSync(join(folder, "bin/greet"), 0o755);
+    return join(folder, "bin");
+  });
+  user.env.PATH = [...folders, user.env.PATH].join(":");
+  expect(await refuses(user, "EXTENSION_LOAD", "install", `greeter-${level}`, "--yes")).toContain("ran installed");
+});
+
+test("a pi that is busy past the limit of its test of bubblewrap keeps the kernel level", async (context) => {
+  const user = confine(context, new User(), "kernel");
+  addExtension(user, "held", 'console.log("loaded");', []);
+  // Holds pi up once the test has begun, as another extension's long execSync would.
+  const busy = `const { prototype } = require("node:child_process").ChildProcess;
+    const { spawn } = prototype;
+    const wait = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 21_000);
+    prototype.spawn = function (options) {
+      if (options.file.endsWith("bwrap")) setImmediate(wait);
+      return spawn.call(this, options);
+    };`;
+  addExtension(user, "busy", `${busy} pi.registerCommand("hello", { handler() {} });`);
+  expect(await user.pi(["-p", "/hello"])).toEqual({ code: 0, stdout: "", stderr: "loaded\n" });
 });
 
 test("where the kernel level is required and missing, a package is neither installed nor run", async () => {

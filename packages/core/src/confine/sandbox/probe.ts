@@ -1,6 +1,8 @@
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
 import type { Locations } from "../../config/locations.ts";
 import type { Settings } from "../../config/settings-schema.ts";
 import { baseVariables } from "./environment.ts";
@@ -16,21 +18,19 @@ const PROBE_LIMIT_MS = 20_000;
 const outcomes = new Map<string, Promise<Probe>>();
 
 /** Starts this Node in a sandbox like an extension's. Ubuntu and most containers forbid the namespaces that it needs. */
-function attempt(bubblewrap: string): Promise<Probe> {
+async function attempt(bubblewrap: string): Promise<Probe> {
   const view = { rules: [], spellings: [], system: nodeFiles(), folders: [] };
   const args = [...ISOLATION, ...mountOptions(view), "--seccomp", "0", "--", process.execPath, "--version"];
   const options = { cwd: "/", env: baseVariables(), timeout: PROBE_LIMIT_MS };
-  return new Promise((resolve) => {
-    const { stdin } = execFile(bubblewrap, args, options, (error, stdout, stderr) => {
-      if (stdout.trim() === process.version) resolve({ bubblewrap });
-      else resolve({ obstacle: `bubblewrap does not work here (${stderr.split("\n")[0] || error?.message})` });
-    });
-    if (stdin)
-      handOver(
-        stdin.on("error", () => {}),
-        socketFilter() ?? "",
-      );
-  });
+  // At its limit `execFile` would drop an answer that came while pi was busy, and the session would lose this level.
+  const child = spawn(bubblewrap, args, options);
+  const said = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"] as const) child[name]?.on("data", (bytes) => (said[name] += bytes));
+  child.stdin?.on("error", () => {});
+  if (child.stdin) handOver(child.stdin, socketFilter() ?? "");
+  const ending = await once(child, "close").then(([code, signal]) => signal ?? `exit code ${code}`, messageOf);
+  if (said.stdout.trim() === process.version) return { bubblewrap };
+  return { obstacle: `bubblewrap does not work here (${said.stderr.split("\n")[0] || ending})` };
 }
 
 function attemptOnce(bubblewrap: string): Promise<Probe> {
