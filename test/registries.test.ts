@@ -114,6 +114,33 @@ test("--offline makes no request, and installs what was downloaded before", asyn
   expect(front.requests).toHaveLength(2);
 });
 
+test("--offline installs what a declined install fetched, and says what a failed one did not", async () => {
+  const relay = relayTo(registry.url, () => front.url);
+  let broken = true;
+  const front = await serve((request, response) =>
+    broken && request.url.endsWith(".tgz") ? response.end("other") : relay(request, response),
+  );
+  const user = userWith(`registry=${front.url}`);
+  await refuses(user, "INTEGRITY_MISMATCH", ...install("plain"));
+  expect(await refuses(user, "REGISTRY_FAILED", ...install("plain", "--offline"))).toContain("no copy is cached");
+  broken = false;
+  await refuses(user, "CONSENT_NEEDED", "install", "plain");
+  const asked = front.requests.length;
+  await succeeds(user, ...install("plain", "--offline"));
+  expect(front.requests).toHaveLength(asked);
+});
+
+test("a tarball whose checksum is not listed is downloaded once", async () => {
+  const listing = await (await fetch(`${registry.url}plain`)).text();
+  const front = await serve((request, response) =>
+    request.url.endsWith(".tgz")
+      ? relayTo(registry.url)(request, response)
+      : response.end(listing.replaceAll(registry.url, front.url).replace(/"(integrity|shasum)"/g, '"no-$1"')),
+  );
+  await succeeds(userWith(`registry=${front.url}`), ...install("plain"));
+  expect(front.requests.filter(({ url }) => url.endsWith(".tgz"))).toHaveLength(1);
+});
+
 test("tarballs that a mirror lists on another host come from there, without the mirror's token", async () => {
   const files = await serve(relayTo(registry.url));
   const mirror = await serve(relayTo(registry.url, () => files.url));

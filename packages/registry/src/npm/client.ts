@@ -87,7 +87,11 @@ export class RegistryClient {
   /** Pins a listed version. Where the registry lists no checksum, that of today's bytes is taken. */
   async pin(name: string, version: string): Promise<Pin> {
     const listed = listedIntegrity((await this.listing(name)).versions?.[version]);
-    return { name, version, integrity: listed ?? (await this.#fromListing(name, version)).integrity };
+    if (listed) return { name, version, integrity: listed };
+    const { bytes, integrity } = await this.#fromListing(name, version);
+    // The download cache may not have written them when they are asked for.
+    this.#tarballs.set(integrity, Promise.resolve(bytes));
+    return { name, version, integrity };
   }
 
   #explained<T>(name: string, subject: string, request: Promise<T>): Promise<T> {
