@@ -29,6 +29,11 @@ test("output, the exit code and a signal are reported, and input is empty", asyn
   expect((await bash("kill -9 $$")).text).toBe("Command exited with code 137");
 });
 
+test("a byte order mark is dropped from the start of the output alone", async () => {
+  const mark = "\\357\\273\\277";
+  expect((await bash(`printf '${mark}a'; sleep 0.1; printf '${mark}b'`)).text).toBe("a\uFEFFb");
+});
+
 test("the prefix, the session's variables and the hook apply in that order", async () => {
   const { text } = await bash('echo "$A $PI_MODEL ${HOME-unset} $B"', {
     commandPrefix: "A=1 # comment",

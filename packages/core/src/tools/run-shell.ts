@@ -27,7 +27,11 @@ export async function runShell(
   const output = new ShellOutput();
   const decoder = new StringDecoder();
   let open = true;
-  const take = (text: string): void => {
+  let started = false;
+  const take = (decoded: string): void => {
+    // A byte order mark is no part of the text.
+    const text = started ? decoded : decoded.replace(/^\uFEFF/, "");
+    started ||= decoded !== "";
     if (!open || !text) return;
     output.append(text);
     onOutput?.(text, output);
