@@ -1,7 +1,7 @@
 import type { AgentMessage } from "../agent/types.ts";
 import type { ProviderHeaders } from "../ai/types.ts";
 import { isRecord } from "../base/record.ts";
-import { access, READERS } from "../extensions/access.ts";
+import { ANYONE, access, READERS } from "../extensions/access.ts";
 import type { Needs, Owner } from "../extensions/owner.ts";
 import type { RegisteredMcpServer } from "../extensions/types/registrations.ts";
 import { modelView } from "../extensions/views.ts";
@@ -9,7 +9,6 @@ import type { CustomMessageInput } from "../session/messages.ts";
 import { chain, type EventRow, gate, notify } from "./kinds.ts";
 import type * as P from "./payloads.ts";
 
-const ANYONE: Needs = [];
 const TOOL_WATCHERS: Needs = ["observe", "guard", "steer"];
 const SESSION_WATCHERS: Needs = ["guard", "session", "steer"];
 

@@ -14,7 +14,7 @@ import type { ModelsView, SessionView } from "./views.ts";
 /** A row for each member that `T` adds to `TBase`, so a member without one does not compile. */
 export type Access<T, TBase = unknown> = Record<Exclude<keyof T, keyof TBase>, Needs>;
 
-const ANYONE: Needs = [];
+export const ANYONE: Needs = [];
 /** The member itself decides, by what it is asked to do. */
 export const BY_ARGUMENT: Needs = [];
 export const READERS: Needs = ["observe", "steer"];

@@ -103,10 +103,6 @@ export class Connection {
     child.on("close", (code, signal) => this.#fail(this.#describeExit(code, signal)));
   }
 
-  get ended(): boolean {
-    return this.#ended !== undefined;
-  }
-
   /** Calls the child's entry. */
   open(args: unknown[]): Promise<unknown> {
     return this.#call(0, args, { mustReturn: true });

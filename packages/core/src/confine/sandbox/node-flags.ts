@@ -10,7 +10,7 @@ const HEAP_MB = 512;
  * Node's list of paths goes wrong where one starts with another: a repeat aborts Node 20, and `a/b` or `ab` beside `a`
  * denies `a` itself. So a path stands for all that start with it. The guards in the child narrow that again.
  */
-export function pathPatterns(paths: readonly string[]): string[] {
+function pathPatterns(paths: readonly string[]): string[] {
   const stems = [...new Set(paths.map((path) => path.replace(/\*.*/s, "")))];
   const outermost = stems.filter((stem) => !stems.some((other) => other !== stem && stem.startsWith(other)));
   return outermost.map((stem) => {

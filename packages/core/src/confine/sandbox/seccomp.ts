@@ -26,8 +26,8 @@ const returnIf = (test: number, value: number, result: number): Instruction[] =>
  * the Unix sockets inside granted folders. io_uring could make a socket too, and a datagram pair can send to any path.
  * The kernel's keyrings, which no namespace hides, are closed as well.
  */
-export function socketFilter(architecture: string = process.arch): Buffer | undefined {
-  const calls = ARCHITECTURES[architecture];
+export function socketFilter(): Buffer | undefined {
+  const calls = ARCHITECTURES[process.arch];
   if (!calls) return undefined;
   const program: Instruction[] = [
     step(LOAD, ARCHITECTURE),
