@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Readable } from "node:stream";
 
 type Around = (call: (args: unknown[]) => unknown, args: unknown[], self: unknown) => unknown;
 
@@ -43,7 +44,10 @@ export function divertDescriptors(isOn: () => boolean, take: (text: string) => v
   wrap(childProcess.ChildProcess.prototype, "spawn", (call, given, child) => {
     const { args, places } = redirected(given, "pipe");
     const result = call(places.length > 0 ? args : given);
-    for (const at of places) (child as ChildProcess).stdio?.[at]?.on("data", (chunk) => take(String(chunk)));
+    for (const at of places) {
+      const pipe = (child as ChildProcess).stdio?.[at] as Readable | undefined;
+      pipe?.setEncoding("utf8").on("data", take);
+    }
     return result;
   });
   for (const name of ["spawnSync", "execSync", "execFileSync"]) {
