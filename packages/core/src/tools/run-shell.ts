@@ -1,4 +1,3 @@
-import { StringDecoder } from "node:string_decoder";
 import { messageOf } from "../base/errors.ts";
 import { printable } from "../base/printable.ts";
 import type { BashOperations } from "./local-shell.ts";
@@ -25,27 +24,25 @@ export async function runShell(
   { onOutput, ...options }: ShellOptions,
 ): Promise<ShellRun> {
   const output = new ShellOutput();
-  const decoder = new StringDecoder();
+  const decoder = new TextDecoder();
   let open = true;
-  let started = false;
-  const take = (decoded: string): void => {
-    // A byte order mark is no part of the text.
-    const text = started ? decoded : decoded.replace(/^\uFEFF/, "");
-    started ||= decoded !== "";
+  const take = (text: string): void => {
     if (!open || !text) return;
     output.append(text);
     onOutput?.(text, output);
   };
   try {
-    const end = await operations.exec(command, cwd, { ...options, onData: (data) => take(decoder.write(data)) }).then(
-      ({ exitCode }) => ({ exitCode: exitCode ?? undefined }),
-      (error: unknown) => {
-        if (options.signal?.aborted) return { stoppedBy: "abort" as const };
-        if (messageOf(error).startsWith("timeout:")) return { stoppedBy: "timeout" as const };
-        throw error;
-      },
-    );
-    take(decoder.end());
+    const end = await operations
+      .exec(command, cwd, { ...options, onData: (data) => take(decoder.decode(Buffer.from(data), { stream: true })) })
+      .then(
+        ({ exitCode }) => ({ exitCode: exitCode ?? undefined }),
+        (error: unknown) => {
+          if (options.signal?.aborted) return { stoppedBy: "abort" as const };
+          if (messageOf(error).startsWith("timeout:")) return { stoppedBy: "timeout" as const };
+          throw error;
+        },
+      );
+    take(decoder.decode());
     return { ...output.snapshot(), ...end };
   } finally {
     open = false;
