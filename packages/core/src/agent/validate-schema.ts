@@ -157,6 +157,8 @@ function problemsOf(schema: Schema, value: unknown): string[] {
 /** Reads `parameters` as plain JSON Schema, whichever library built it. */
 export function fitToSchema(parameters: object | undefined, args: unknown): { value: unknown; problems: string[] } {
   const { schema, targets } = readSchema(parameters ?? {});
+  // Most calls fit, and one check is enough for those.
+  if (Check(schema, args)) return { value: args, problems: [] };
   const value = mend(targets, schema, args);
   return { value, problems: problemsOf(schema, value) };
 }

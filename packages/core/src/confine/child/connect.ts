@@ -11,6 +11,8 @@ import { hiddenDenial } from "../network/child/denied-cause.ts";
 
 type Entry = (...args: never[]) => unknown;
 
+const READ_BYTES = 64 * 1024;
+
 const exit = process.exit.bind(process);
 
 function send(message: ChildMessage): void {
@@ -21,7 +23,7 @@ function send(message: ChildMessage): void {
 }
 
 const readAnswers = messageReader("host");
-const answerBuffer = Buffer.alloc(64 * 1024);
+const answerBuffer = Buffer.alloc(READ_BYTES);
 
 /** Blocks until the host answers, which is what lets `pi.getActiveTools()` stay synchronous. */
 function callHost(ref: number, key: string | undefined, args: unknown[] | undefined): unknown {
@@ -78,15 +80,18 @@ function divertOutput(stream: NodeJS.WriteStream): void {
 /** Serves the host's calls until it goes away. Its first call is to `entry`. */
 export function connectToHost(entry: Entry, stage: Stage): void {
   const read = messageReader("host");
-  new Socket({ fd: TO_CHILD, readable: true, writable: false })
-    .on("data", (bytes: Buffer) => {
-      for (const message of read(bytes) as HostMessage[]) {
-        if (message.kind === "call") void serve(message, entry, stage);
-        else if (message.kind === "ping") send({ kind: "pong" });
-        else peer.keepUp(message);
-      }
-    })
-    .on("close", () => exit(0));
+  const buffer = Buffer.alloc(READ_BYTES);
+  function callback(size: number): boolean {
+    for (const message of read(buffer.subarray(0, size)) as HostMessage[]) {
+      if (message.kind === "call") void serve(message, entry, stage);
+      else if (message.kind === "ping") send({ kind: "pong" });
+      else peer.keepUp(message);
+    }
+    return true;
+  }
+  // Going round the stream makes each call quicker.
+  const options = { fd: TO_CHILD, readable: true, writable: false, onread: { buffer, callback } };
+  new Socket(options).on("close", () => exit(0)).resume();
   divertOutput(process.stdout);
   divertOutput(process.stderr);
   process.on("uncaughtException", (error) => {

@@ -5,6 +5,7 @@ import { isRecord } from "../../base/record.ts";
 import type { Upkeep } from "./messages.ts";
 import { Exports, Imports } from "./references.ts";
 import { StageCall } from "./stage-call.ts";
+import { viewOf } from "./view.ts";
 
 export interface PeerOptions {
   send(message: Upkeep): void;
@@ -174,7 +175,9 @@ export class Peer {
       case "view":
         // Only the end that is not asked to make views may be sent one: the host cannot wait for a getter.
         if (this.#options.isView) break;
-        return this.#imports.get(ref(), () => viewFrom(value, (key, args) => call(ref(), key, args)));
+        return this.#imports.get(ref(), () =>
+          viewOf(expect(value.methods, "array"), expect(value.getters, "array"), (key, args) => call(ref(), key, args)),
+        );
       case "forest":
         // It would be a way round the limit on depth.
         if (this.#options.isView) break;
@@ -232,20 +235,4 @@ function errorFrom({ name, message, code, hint }: Tagged): Error {
   const stable = typeof code === "string" && /^\w{1,64}$/.test(code) ? code : undefined;
   if (stable && typeof hint === "string") return new PiError(stable as ErrorCode, text, hint);
   return Object.assign(new Error(text), { name: expect(name, "string") }, stable && { code: stable });
-}
-
-function viewFrom({ methods, getters }: Tagged, call: (key: string, args?: unknown[]) => unknown): object {
-  const view = {};
-  const open = { enumerable: true, configurable: true };
-  for (const key of expect<string[]>(methods, "array")) {
-    // Closing over the view keeps it from being released while a method that was taken off it is in use.
-    Object.defineProperty(view, key, {
-      ...open,
-      writable: true,
-      value: (...args: unknown[]) => view && call(key, args),
-    });
-  }
-  for (const key of expect<string[]>(getters, "array"))
-    Object.defineProperty(view, key, { ...open, get: () => call(key) });
-  return view;
 }
