@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Jiti, JitiOptions, TransformOptions, TransformResult } from "jiti";
 import { loadCached, runCached } from "../base/code-cache.ts";
+import { once } from "../base/once.ts";
 import { jitiFolder } from "./jiti-folder.ts";
 
 interface Platform {
@@ -12,7 +13,7 @@ interface Platform {
   createRequire: typeof createRequire;
 }
 
-export interface JitiParts {
+interface JitiParts {
   version: string;
   createJiti(id: string, options: JitiOptions, platform: Platform): Jiti;
   transform(input: TransformOptions): TransformResult;
@@ -33,16 +34,12 @@ function builtinForJiti(id: string): unknown {
   return new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : load(id)[key]) });
 }
 
-let parts: JitiParts | undefined;
-
-export function loadJiti(): JitiParts {
-  if (parts) return parts;
+export const loadJiti = once((): JitiParts => {
   const folder = jitiFolder(import.meta.url);
-  parts = {
+  return {
     version: JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).version,
     createJiti: loadCached(join(folder, "dist/jiti.cjs"), "jiti", builtinForJiti) as JitiParts["createJiti"],
     // Babel is large, and is needed only where the compile cache misses.
     transform: (input) => load(join(folder, "dist/babel.cjs"))(input),
   };
-  return parts;
-}
+});

@@ -28,7 +28,7 @@ export function runConfined(supplied: SuppliedModules, stage: Stage): void {
       watching = false;
       setup.reportFileUse();
     });
-    // Only now, since the extension can write there and the guards must not come from it. Node 20 has no such cache.
+    // Only now, since the extension can write there and the guards must not come from it. Node 20 lacks the first.
     codeCache.enableCompileCache?.(setup.loader.cacheDir);
     cacheCodeIn(setup.loader.cacheDir);
     await runFactories(setup.source, api, { ...setup.loader, supplied });
