@@ -73,6 +73,13 @@ async function unlessAborted(work: Promise<AgentToolResult>, signal: AbortSignal
   }
 }
 
+async function prepared(tool: AgentTool, args: unknown): Promise<unknown> {
+  if (!tool.prepareArguments) return args;
+  // It may edit them in place, and the history must keep what the model sent.
+  const copy = structuredClone(args);
+  return (await tool.prepareArguments(copy)) ?? copy;
+}
+
 async function execute(tool: AgentTool, call: CallInFlight, options: ToolCallOptions): Promise<AgentToolResult> {
   const { input: args, ...identity } = call;
   let updates = Promise.resolve();
@@ -126,9 +133,7 @@ export async function prepareCall(
   let call: CallInFlight;
   try {
     if (toolCall.argumentsError) throw new Error(toolCall.argumentsError);
-    // A copy, since a gate may edit the input and the history must keep what the model sent.
-    const sent = structuredClone(toolCall.arguments);
-    call = { ...identity, input: await validateArguments(tool, (await tool.prepareArguments?.(sent)) ?? sent) };
+    call = { ...identity, input: await validateArguments(tool, await prepared(tool, toolCall.arguments)) };
   } catch (error) {
     return refuse(errorResult(messageOf(error)));
   }

@@ -29,10 +29,10 @@ const segmentsOf = (pointer: string): string[] =>
     .map((segment) => segment.replaceAll("~1", "/").replaceAll("~0", "~"));
 
 /** The schema as plain data, and what each `$ref` in it stands for, so that a part can be checked by itself. */
-function readSchema(parameters: object): { schema: Schema; targets: Targets } {
+function readSchema(text: string): { schema: Schema; targets: Targets } {
   const targets: Targets = Object.create(null);
   const pointers: string[] = [];
-  const plain: Schema = JSON.parse(JSON.stringify(parameters), (key, value: unknown) => {
+  const plain: Schema = JSON.parse(text, (key, value: unknown) => {
     if (isRecord(value) && typeof value.$id === "string") targets[value.$id] = value;
     if (typeof value !== "string") return value;
     if (key === "$ref" && /^#(\/|$)/.test(value)) pointers.push(value);
@@ -154,11 +154,15 @@ function problemsOf(schema: Schema, value: unknown): string[] {
   }
 }
 
-/** Reads `parameters` as plain JSON Schema, whichever library built it. */
-export function fitToSchema(parameters: object | undefined, args: unknown): { value: unknown; problems: string[] } {
-  const { schema, targets } = readSchema(parameters ?? {});
-  // Most calls fit, and one check is enough for those.
-  if (Check(schema, args)) return { value: args, problems: [] };
-  const value = mend(targets, schema, args);
-  return { value, problems: problemsOf(schema, value) };
+export type Fit = (args: unknown) => { value: unknown; problems: string[] };
+
+/** Reads `text` as plain JSON Schema, whichever library built it. */
+export function fitterFor(text: string): Fit {
+  const { schema, targets } = readSchema(text);
+  return (args) => {
+    // Most calls fit, and one check is enough for those.
+    if (Check(schema, args)) return { value: args, problems: [] };
+    const value = mend(targets, schema, args);
+    return { value, problems: problemsOf(schema, value) };
+  };
 }

@@ -103,3 +103,10 @@ test("arguments are an object, even for an empty schema", async () => {
   expect(await validate({}, undefined)).toEqual({});
   await expect(validate({}, [1])).rejects.toThrow("arguments: must be object");
 });
+
+test("a schema that its extension changes in place holds from the next call", async () => {
+  const tool = { name: "t", description: "", parameters: { properties: { mode: { enum: ["a"] } } } };
+  await expect(validateArguments(tool, { mode: "b" })).rejects.toThrow('mode: must be one of "a"');
+  tool.parameters.properties.mode.enum.push("b");
+  expect(await validateArguments(tool, { mode: "b" })).toEqual({ mode: "b" });
+});

@@ -1,6 +1,6 @@
 import type { SessionManager } from "../session/session-manager.ts";
 import type { EventBus } from "./bus.ts";
-import type { Needs, Owner } from "./owner.ts";
+import type { Needs } from "./owner.ts";
 import type { ExtensionAPI } from "./types/api.ts";
 import type {
   ExtensionCommandContext,
@@ -192,42 +192,3 @@ export const access = {
     getRegisteredProviderConfig: ["full"],
   } satisfies Access<ModelsView>,
 };
-
-const views = new WeakSet<object>();
-
-/** Marks an object whose members a confined extension may call. Any other object crosses to it as a copy. */
-export function markView<T extends object>(view: T): T {
-  views.add(view);
-  return view;
-}
-
-export const isView = (value: unknown): value is object => views.has(value as object);
-
-/** The object that an extension is handed: `members`, each behind its row of the table. */
-export function guarded<T extends object>(owner: Owner, label: string, rows: Access<T>, members: T): T {
-  const view = markView({} as T);
-  const { border } = owner;
-  // One function for all members, since every start makes these for each extension.
-  function reach(key: keyof T & keyof Access<T> & string, args?: unknown[]): unknown {
-    const use = `${label}.${key}`;
-    owner.assertActive();
-    owner.require(rows[key], use);
-    const member: unknown = members[key];
-    const result = args
-      ? (member as (...args: unknown[]) => unknown)(...(border?.arguments(use, args) ?? args))
-      : member;
-    return border ? border.result(use, result) : result;
-  }
-  for (const key of Object.keys(rows) as Parameters<typeof reach>[0][]) {
-    if (typeof Object.getOwnPropertyDescriptor(members, key)?.value === "function") {
-      view[key] = ((...args: unknown[]) => reach(key, args)) as T[typeof key];
-    } else Object.defineProperty(view, key, { get: () => reach(key), enumerable: true, configurable: true });
-  }
-  return view;
-}
-
-/** Joins two such objects, keeping their getters live. */
-export function joined<TBase extends object, TMore extends object>(base: TBase, more: TMore): TBase & TMore {
-  const descriptors = { ...Object.getOwnPropertyDescriptors(base), ...Object.getOwnPropertyDescriptors(more) };
-  return Object.defineProperties(markView({}), descriptors) as TBase & TMore;
-}

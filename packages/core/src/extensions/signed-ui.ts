@@ -1,5 +1,5 @@
 import { printable, printableLine } from "../base/printable.ts";
-import { joined } from "./access.ts";
+import { joined } from "./api-object.ts";
 import type { Owner } from "./owner.ts";
 import type { ExtensionUIContext } from "./types/ui.ts";
 

@@ -4,7 +4,8 @@ import { flattenForest, growForest } from "../base/forest.ts";
 import type { ModelRegistry } from "../models/registry.ts";
 import type { SessionEntry } from "../session/entries.ts";
 import type { SessionManager } from "../session/session-manager.ts";
-import { access, guarded, joined, READERS } from "./access.ts";
+import { access, READERS } from "./access.ts";
+import { guarded, joined } from "./api-object.ts";
 import type { Owner } from "./owner.ts";
 
 export type SessionView = Pick<

@@ -2,7 +2,8 @@ import { prepareCall } from "../agent/tool-call.ts";
 import { PiError } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import { snapshot } from "../base/snapshot.ts";
-import { access, guarded, joined, READERS } from "../extensions/access.ts";
+import { access, READERS } from "../extensions/access.ts";
+import { guarded, joined, joinedOnUse } from "../extensions/api-object.ts";
 import type { Owner } from "../extensions/owner.ts";
 import { signedUi } from "../extensions/signed-ui.ts";
 import type {
@@ -108,7 +109,7 @@ export function toolContext(
       return (await prepareCall(toolCall, options))();
     },
   });
-  return joined(base, members);
+  return joinedOnUse(base, members);
 }
 
 export function commandContext(

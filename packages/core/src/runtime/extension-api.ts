@@ -1,7 +1,8 @@
 import { nearest } from "../base/nearest.ts";
 import { snapshot } from "../base/snapshot.ts";
 import { events, isEventName } from "../events/table.ts";
-import { access, guarded, READERS } from "../extensions/access.ts";
+import { access, READERS } from "../extensions/access.ts";
+import { guarded } from "../extensions/api-object.ts";
 import { openDataDir } from "../extensions/data-dir.ts";
 import type { Owner } from "../extensions/owner.ts";
 import type { ExtensionAPI } from "../extensions/types/api.ts";

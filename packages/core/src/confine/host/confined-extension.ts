@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { PiError } from "../../base/errors.ts";
 import { isRecord } from "../../base/record.ts";
 import { events, isEventName } from "../../events/table.ts";
-import { isView, markView } from "../../extensions/access.ts";
+import { isView, markView } from "../../extensions/api-object.ts";
 import type { HostLink } from "../../extensions/host.ts";
 import type { ExtensionAPI } from "../../extensions/types/api.ts";
 import type { Confinement } from "../setup.ts";
@@ -18,7 +18,8 @@ type Member = (...args: unknown[]) => unknown;
 function signalAmong(args: unknown[]): AbortSignal | undefined {
   const inside = (arg: unknown): unknown =>
     typeof arg === "object" && arg !== null ? Reflect.get(arg, "signal") : undefined;
-  return [...args, ...args.map(inside)].find((each) => each instanceof AbortSignal);
+  const isSignal = (each: unknown): each is AbortSignal => each instanceof AbortSignal;
+  return args.find(isSignal) ?? args.map(inside).find(isSignal);
 }
 
 /** A turn waits for a tool's `prepareArguments`, which may also edit the arguments in place. */

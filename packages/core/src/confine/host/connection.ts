@@ -3,7 +3,7 @@ import { TypeCompiler } from "@sinclair/typebox/compiler";
 import { applyChanges } from "../../base/apply-changes.ts";
 import { messageOf, PiError } from "../../base/errors.ts";
 import { printable } from "../../base/printable.ts";
-import { isView } from "../../extensions/access.ts";
+import { isView, membersOf } from "../../extensions/api-object.ts";
 import { ANSWERS, TO_CHILD, TO_HOST } from "../link/channels.ts";
 import { frame, messageReader } from "../link/lines.ts";
 import { type Answer, type ChildMessage, ChildMessageSchema, type HostMessage } from "../link/messages.ts";
@@ -69,7 +69,7 @@ export class Connection {
       send: (message) => this.#write(TO_CHILD, message),
       call: (ref, _key, args = []) => this.#call(ref, args, {}),
       onFunction: (proxy, ref) => this.#refs.set(proxy, ref),
-      isView,
+      membersOf,
       simplify,
     });
     this.#watch = new Watch(options.hangMs, {

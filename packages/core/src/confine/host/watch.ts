@@ -43,12 +43,12 @@ export class Watch {
   add(limits: CallLimits, giveUp: (reason: string) => void): () => void {
     const call: Call = { ...limits, giveUp, busyMs: 0, sinceAbortMs: limits.signal?.aborted ? undefined : 0 };
     this.#calls.add(call);
+    // Calls often come in a row, so the timer lasts until a tick finds none.
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS);
+    this.#timer.ref();
     return () => {
       this.#calls.delete(call);
-      if (this.#calls.size > 0) return;
-      clearInterval(this.#timer);
-      this.#timer = undefined;
+      if (this.#calls.size === 0) this.#timer?.unref();
     };
   }
 
@@ -57,6 +57,11 @@ export class Watch {
   }
 
   #tick(): void {
+    if (this.#calls.size === 0) {
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+      return;
+    }
     const seconds = this.#hangMs / 1000;
     if (this.#silentMs === undefined) this.#watched.ping();
     this.#silentMs = (this.#silentMs ?? -TICK_MS) + TICK_MS;

@@ -13,6 +13,8 @@ function endOfString(bytes: Buffer, start: number): number {
 
 /** Says which limit a child's message is past, if any. It reads the bytes, since parsing them is already the cost. */
 export function excessOf(bytes: Buffer): string | undefined {
+  // Most are too short to be past any.
+  if (bytes.length <= MAX_DEPTH) return undefined;
   if (bytes.length > MAX_MESSAGE_BYTES) return "more than 64 MB";
   let [depth, values] = [0, 0];
   for (let at = 0; at < bytes.length; at++) {
@@ -42,7 +44,7 @@ export function messageReader(from: "child" | "host"): (bytes: Buffer) => unknow
       // The caller may use its buffer again.
       parts.push(end < 0 ? Buffer.from(part) : part);
       if (end < 0) break;
-      const line = Buffer.concat(parts);
+      const line = parts.length > 1 ? Buffer.concat(parts) : part;
       const excess = from === "child" && excessOf(line);
       if (excess) throw new Error(`a message holds ${excess}`);
       messages.push(JSON.parse(line.toString()));

@@ -11,7 +11,7 @@ import { Peer } from "./peer.ts";
 function ends() {
   const calls: number[] = [];
   const options = { send() {}, call: (ref: number) => calls.push(ref) };
-  return { calls, child: new Peer(options), host: new Peer({ ...options, isView: () => false }) };
+  return { calls, child: new Peer(options), host: new Peer({ ...options, membersOf: () => undefined }) };
 }
 const overTheWire = (value: unknown) => JSON.parse(JSON.stringify(value));
 

@@ -2,6 +2,7 @@ import type { AssistantStream } from "../../ai/types.ts";
 import { codeOf, type ErrorCode, PiError } from "../../base/errors.ts";
 import { type FlatNode, flattenForest, growForest, isForest } from "../../base/forest.ts";
 import { isRecord } from "../../base/record.ts";
+import type { Members } from "../../extensions/api-object.ts";
 import type { Upkeep } from "./messages.ts";
 import { Exports, Imports } from "./references.ts";
 import { StageCall } from "./stage-call.ts";
@@ -12,8 +13,8 @@ export interface PeerOptions {
   /** Calls what the other end exported. The child's calls return at once; the host's return a promise. */
   call(ref: number, key: string | undefined, args: unknown[] | undefined): unknown;
   onFunction?(proxy: object, ref: number): void;
-  /** Whether an object goes by reference, so that its getters stay live. */
-  isView?(value: object): boolean;
+  /** Given at the host's end only. An object that has them goes by reference, so that its getters stay live. */
+  membersOf?(value: object): Members | undefined;
   /** Turns an object that this end knows into one that can cross. */
   simplify?(value: object): object;
 }
@@ -48,11 +49,13 @@ export class Peer {
   readonly #promises = new Map<number, { resolve(value: unknown): void; reject(error: unknown): void }>();
   readonly #signals = new Map<number, AbortController>();
   readonly #options: PeerOptions;
+  readonly #isHost: boolean;
   readonly #holders = new WeakMap<object, object>();
   #promiseCount = 0;
 
   constructor(options: PeerOptions) {
     this.#options = options;
+    this.#isHost = options.membersOf !== undefined;
     this.#imports = new Imports((ref, count) => options.send({ kind: "release", ref, count }));
   }
 
@@ -67,6 +70,8 @@ export class Peer {
     if (typeof value === "bigint") return String(value);
     if (typeof value === "number" && !Number.isFinite(value)) return { $: "number", text: String(value) };
     if (typeof value !== "object" || value === null) return value;
+    const members = this.#options.membersOf?.(value);
+    if (members) return { $: "view", ref: this.exports.add(value), members };
     if (path.has(value)) return "[Circular]";
     path.add(value);
     const encoded = this.#encodeObject(this.#options.simplify?.(value) ?? value, (inner) => this.encode(inner, path));
@@ -75,13 +80,8 @@ export class Peer {
   }
 
   #encodeObject(value: object, encode: (inner: unknown) => unknown): unknown {
-    if (this.#options.isView && isForest(value)) return { $: "forest", items: encode(flattenForest(value)) };
+    if (this.#isHost && isForest(value)) return { $: "forest", items: encode(flattenForest(value)) };
     if (Array.isArray(value)) return Array.from(value, encode);
-    if (this.#options.isView?.(value)) {
-      const members = Object.entries(Object.getOwnPropertyDescriptors(value));
-      const names = (getters: boolean): string[] => members.flatMap(([key, { get }]) => (!get === getters ? [] : key));
-      return { $: "view", ref: this.exports.add(value), methods: names(false), getters: names(true) };
-    }
     if (value instanceof StageCall) return { $: "stage", request: encode(value.request) };
     if (value instanceof Promise) return { $: "promise", ref: this.#sendWhenSettled(value) };
     if (value instanceof AbortSignal) {
@@ -134,14 +134,14 @@ export class Peer {
 
   #decodeFields(fields: object): object {
     const entries = Object.entries(fields).map(([key, inner]): [string, unknown] => [key, this.decode(inner)]);
-    return Object.fromEntries(this.#options.isView ? entries.filter(isInert) : entries);
+    return Object.fromEntries(this.#isHost ? entries.filter(isInert) : entries);
   }
 
   /** How a call or a promise ended. A result that is itself a promise could wait for ever, past every time limit. */
   decodeOutcome(ok: boolean, encoded: unknown): unknown {
     const value = this.decode(encoded);
     if (value instanceof Promise) throw new Error("a result is a promise");
-    if (ok || value instanceof Error || !this.#options.isView) return value;
+    if (ok || value instanceof Error || !this.#isHost) return value;
     // The agent turns what was thrown into text, which an object can make fail.
     return new Error(typeof value === "object" && value ? JSON.stringify(encoded).slice(0, 1000) : String(value));
   }
@@ -173,17 +173,15 @@ export class Peer {
           return proxy;
         });
       case "view":
-        // Only the end that is not asked to make views may be sent one: the host cannot wait for a getter.
-        if (this.#options.isView) break;
-        return this.#imports.get(ref(), () =>
-          viewOf(expect(value.methods, "array"), expect(value.getters, "array"), (key, args) => call(ref(), key, args)),
-        );
+        // The host cannot wait for a getter.
+        if (this.#isHost) break;
+        return this.#imports.get(ref(), () => viewOf(value.members as Members, (key, args) => call(ref(), key, args)));
       case "forest":
         // It would be a way round the limit on depth.
-        if (this.#options.isView) break;
+        if (this.#isHost) break;
         return growForest(this.decode(value.items) as FlatNode[]);
       case "stage":
-        if (this.#options.isView) break;
+        if (this.#isHost) break;
         return new StageCall(this.decode(value.request));
       case "promise":
         return this.#promiseFor(ref());
@@ -204,7 +202,7 @@ export class Peer {
   #promiseFor(ref: number): Promise<unknown> {
     const promise = new Promise((resolve, reject) => this.#promises.set(ref, { resolve, reject }));
     // A rejection that the child causes must not count as the agent's own stray one.
-    if (this.#options.isView) promise.catch(() => {});
+    if (this.#isHost) promise.catch(() => {});
     return promise;
   }
 

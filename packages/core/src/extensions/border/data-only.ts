@@ -1,4 +1,4 @@
-import { isView } from "../access.ts";
+import { isView } from "../api-object.ts";
 
 type Fields = Record<string, unknown>;
 

@@ -1,4 +1,4 @@
-import { joined } from "@pi-market/core/extensions/access";
+import { joined } from "@pi-market/core/extensions/api-object";
 import type { Drawing } from "@pi-market/core/extensions/drawing";
 import type { ExtensionUIContext } from "@pi-market/core/extensions/types/ui";
 import { remoteRenderers } from "../../../remote/renderers.ts";

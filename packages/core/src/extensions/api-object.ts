@@ -1,0 +1,67 @@
+import { filledOnUse } from "../base/filled-on-use.ts";
+import { once } from "../base/once.ts";
+import type { Access } from "./access.ts";
+import type { Owner } from "./owner.ts";
+
+export type Members = Record<string, "method" | "getter">;
+
+const views = new WeakMap<object, () => Members>();
+
+function listMembers(view: object): Members {
+  const descriptors = Object.entries(Object.getOwnPropertyDescriptors(view));
+  return Object.fromEntries(descriptors.map(([key, { get }]) => [key, get ? "getter" : "method"]));
+}
+
+/** Marks an object whose members a confined extension may call. Any other object crosses to it as a copy. */
+export function markView<T extends object>(view: T): T {
+  views.set(
+    view,
+    once(() => listMembers(view)),
+  );
+  return view;
+}
+
+export const isView = (value: unknown): value is object => views.has(value as object);
+
+/** Undefined for an object that is no view. */
+export const membersOf = (value: object): Members | undefined => views.get(value)?.();
+
+/** The object that an extension is handed: `members`, each behind its row of the table. */
+export function guarded<T extends object>(owner: Owner, label: string, rows: Access<T>, members: T): T {
+  const view = markView({} as T);
+  const { border } = owner;
+  // One function for all members, since every start makes these for each extension.
+  function reach(key: keyof T & keyof Access<T> & string, args?: unknown[]): unknown {
+    const use = `${label}.${key}`;
+    owner.assertActive();
+    owner.require(rows[key], use);
+    const member: unknown = members[key];
+    const result = args
+      ? (member as (...args: unknown[]) => unknown)(...(border?.arguments(use, args) ?? args))
+      : member;
+    return border ? border.result(use, result) : result;
+  }
+  for (const key of Object.keys(rows) as Parameters<typeof reach>[0][]) {
+    if (typeof Object.getOwnPropertyDescriptor(members, key)?.value === "function") {
+      view[key] = ((...args: unknown[]) => reach(key, args)) as T[typeof key];
+    } else Object.defineProperty(view, key, { get: () => reach(key), enumerable: true, configurable: true });
+  }
+  return view;
+}
+
+const descriptorsOf = (base: object, more: object): PropertyDescriptorMap => ({
+  ...Object.getOwnPropertyDescriptors(base),
+  ...Object.getOwnPropertyDescriptors(more),
+});
+
+/** Joins two such objects, keeping their getters live. */
+export function joined<TBase extends object, TMore extends object>(base: TBase, more: TMore): TBase & TMore {
+  return Object.defineProperties(markView({}), descriptorsOf(base, more)) as TBase & TMore;
+}
+
+/** The same for two views, put off until the result is used: each tool call makes one, and many never look at it. */
+export function joinedOnUse<TBase extends object, TMore extends object>(base: TBase, more: TMore): TBase & TMore {
+  const view = filledOnUse(() => descriptorsOf(base, more));
+  views.set(view, () => ({ ...membersOf(base), ...membersOf(more) }));
+  return view as TBase & TMore;
+}
