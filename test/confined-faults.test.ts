@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { addExtension, call, toolSource, withModel } from "./support/agent.ts";
 import { startRpc } from "./support/rpc.ts";
 import { writeFiles } from "./support/scratch.ts";
+import { needsTmux, Terminal } from "./support/terminal.ts";
 import type { User } from "./support/user.ts";
 
 /** Long enough for a start on a busy machine. */
@@ -106,6 +107,56 @@ test.each([
   await rpc.call("abort");
   await rpc.prompt("again");
   expect(await rpc.call("get_last_assistant_text")).toMatchObject({ text: "answer" });
+});
+
+const SPIN = 'ctx.ui.notify("stuck"); for (;;);';
+const STOPPED = "did not respond to the abort";
+
+describe.each([
+  ["a command", `pi.registerCommand("spin", { handler(_, ctx) { ${SPIN} } });`, "/spin"],
+  ["an input handler", `pi.on("input", ({ text }, ctx) => { if (text === "spin") { ${SPIN} } });`, "spin"],
+])("%s that spins outside any run", (_, body, message) => {
+  async function setUp(): Promise<User> {
+    const { user } = await withModel(["answer", "answer"]);
+    writeFiles(user.agentDir, { "settings.json": { confinement: { hangSeconds: 3600 } } });
+    addExtension(user, "faulty", body, ["commands", "steer"]);
+    return user;
+  }
+
+  test("is ended by an abort over RPC", async () => {
+    const rpc = startRpc(await setUp());
+    const spinning = rpc.prompt(message);
+    await rpc.waitFor("notify");
+    await rpc.call("abort");
+    expect(await spinning).toContainEqual(expect.objectContaining({ error: expect.stringContaining(STOPPED) }));
+    await rpc.prompt("again");
+    expect(await rpc.call("get_last_assistant_text")).toMatchObject({ text: "answer" });
+  });
+
+  test("is ended by Escape", async (context) => {
+    needsTmux(context);
+    const terminal = new Terminal(await setUp(), [], { columns: 200 });
+    await terminal.waitFor("────");
+    terminal.press(message, "Enter");
+    await terminal.waitFor("stuck");
+    terminal.press("Escape");
+    expect(await terminal.waitFor(STOPPED)).toContain("faulty");
+  });
+});
+
+test("an abort spares a busy session_start, whose state the extension needs", async (context) => {
+  needsTmux(context);
+  const { user } = await withModel([]);
+  const busy =
+    'ctx.ui.notify("busy"); for (const end = Date.now() + 2000; Date.now() < end; ); state = "ready"; ctx.ui.notify("built");';
+  const show = 'pi.registerCommand("show", { handler: (_, ctx) => ctx.ui.notify("state is " + state) });';
+  addExtension(user, "slow", `let state; pi.on("session_start", (_, ctx) => { ${busy} }); ${show}`, ["commands"]);
+  const terminal = new Terminal(user, []);
+  await terminal.waitFor("busy");
+  terminal.press("Escape");
+  await terminal.waitFor("built");
+  terminal.press("/show", "Enter");
+  expect(await terminal.waitFor("state is")).toContain("state is ready");
 });
 
 test("waiting for the user is no hang", async () => {

@@ -33,6 +33,28 @@ describe.each([
     expect((await user.pi(["-p", "/try"])).stderr).toBe(host === "confined" ? "undefined\n" : `${host}\n`);
   });
 
+  test("a command outlasts an abort, its own or the user's", async () => {
+    const { user } = await withModel([{ text: "Half", hang: true }]);
+    const pause = "await new Promise((resolve) => setTimeout(resolve, 1500));";
+    add(user, command(`ctx.abort(); ctx.ui.notify("begun"); ${pause} ctx.ui.notify("ended");`));
+    const rpc = startRpc(user);
+    await rpc.call("prompt", { message: "go" });
+    await rpc.waitFor("message_update");
+    const running = rpc.prompt("/try");
+    await rpc.waitFor("notify");
+    await rpc.call("abort");
+    expect((await running).filter(({ type }) => type === "extension_error")).toEqual([]);
+    expect(rpc.notices).toEqual(["begun", "ended"]);
+  });
+
+  test("a tool's context is whole, however it is first used", async () => {
+    const uses = ['"executeTool" in ctx', 'Object.keys(ctx).includes("ui")', "({ ...ctx }).isIdle() === false"];
+    const { user, model } = await withModel([...uses.map((_, at) => call(`use${at}`)), "ok"]);
+    add(user, uses.map((use, at) => toolSource(`use${at}`, `String(${use})`)).join(""));
+    await user.pi(["-p", "go"]);
+    expect(model.requests[3]!.toolResults).toEqual(["true", "true", "true"]);
+  });
+
   test("replies and changes in place reach the agent", async () => {
     const { user, model } = await withModel([
       call("bash", { command: "echo a", timeout: 5 }),

@@ -34,7 +34,8 @@ export function createRuntime(
     choices,
     hostFor(source, workspace) {
       const onOutput = onConfinedOutput?.bind(undefined, source.name);
-      return { start: (_, api, link) => hostFor(source, workspace).start(source, api, { ...link, onOutput }) };
+      const host = hostFor(source, workspace);
+      return { ...host, start: (_, api, link) => host.start(source, api, { ...link, onOutput }) };
     },
     // The built-in ones come last here, since an embedding program's unnamed extensions are named by their place.
     extensionFactories: (workspace) => [

@@ -20,4 +20,6 @@ export interface HostLink {
 export interface ExtensionHost {
   /** Makes the extension's registrations, and rejects where a factory fails. */
   start(source: ExtensionSource, api: ExtensionAPI, link: HostLink): Promise<void>;
+  /** The user has aborted: ends code that is too busy to hear of it. Only a process of its own can be ended. */
+  interrupt?(): void;
 }

@@ -10,6 +10,7 @@ const LOAD_LIMIT_MS = 60_000;
 
 export interface LoadedExtension {
   owner: Owner;
+  interrupt?: ExtensionHost["interrupt"];
   loadMs: number;
   /** Set where it failed to load. Nothing that it registered remains. */
   error?: PiError;
@@ -51,7 +52,7 @@ export async function loadExtension(
   try {
     const link = { owner, onFault: (error: unknown) => onFault(owner, error) };
     await Promise.race([host.start(source, createApi(owner), link), overdue]);
-    return { owner, loadMs: performance.now() - started };
+    return { owner, interrupt: host.interrupt, loadMs: performance.now() - started };
   } catch (cause) {
     owner.dispose();
     return { owner, loadMs: performance.now() - started, error: loadError(source.name, cause) };

@@ -57,7 +57,7 @@ export const promptCommands: Record<string, RpcCommand> = {
   steer: queueing("steer"),
   follow_up: queueing("followUp"),
   abort: command({}, ({ session, interrupt }) => {
-    const stopped = session.runner.abort();
+    const stopped = session.runner.interrupt();
     interrupt();
     return stopped;
   }),

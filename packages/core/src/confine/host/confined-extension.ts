@@ -14,6 +14,9 @@ const MAX_RESTARTS = 3;
 
 type Member = (...args: unknown[]) => unknown;
 
+/** The user starts these, so they are no part of a run that happens to be under way, and outlast its abort. */
+const OUTSIDE_RUNS = ["registerCommand", "registerSubcommand", "registerShortcut"];
+
 /** A tool is handed its signal, and a handler finds it in its event or its context. */
 function signalAmong(args: unknown[]): AbortSignal | undefined {
   const inside = (arg: unknown): unknown =>
@@ -37,6 +40,8 @@ export class ConfinedExtension {
   readonly #standIns: StandIns;
   readonly #recording: Recording | undefined;
   #running: Promise<Connection> | undefined;
+  /** The latest process that has finished starting. */
+  #connected: Connection | undefined;
   #starts = 0;
   #stopped = false;
   /** The `session_start` calls that have returned. A new process gets them again, to rebuild its state. */
@@ -64,6 +69,10 @@ export class ConfinedExtension {
       (connection) => connection.close(),
       () => {},
     );
+  }
+
+  interrupt(): void {
+    this.#connected?.interrupt();
   }
 
   #connection(): Promise<Connection> {
@@ -103,6 +112,7 @@ export class ConfinedExtension {
         if (slot.functions?.[0]) await connection.invoke(slot.functions[0], args, { mustReturn: true });
       }
       if (this.#stopped) connection.close();
+      this.#connected = connection;
       return connection;
     } catch (error) {
       connection?.close();
@@ -149,7 +159,7 @@ export class ConfinedExtension {
     const event = slot.method === "on" && isEventName(slot.name) ? slot.name : undefined;
     // A process that is not running has nothing to clean up.
     if (event === "session_shutdown" && !this.#running) return undefined;
-    const signal = signalAmong(args);
+    const signal = OUTSIDE_RUNS.includes(slot.method) ? undefined : signalAmong(args);
     // Nor is one started only to hear how an aborted run ends.
     if (event && events[event].kind === "notify" && signal?.aborted && !this.#running) return undefined;
 
@@ -163,7 +173,9 @@ export class ConfinedExtension {
       throw new PiError("EXTENSION_FAILED", message, "Reload to see what it offers now.");
     }
     const limits = event ? { mustReturn: true, track: Boolean(events[event].mutate) } : limitsOf(slot, index);
-    const result = await connection.invoke(target, args, { ...limits, signal });
+    // A process that a stray Escape ended in its `session_start` would come back without its state.
+    const interruptible = !signal && event !== "session_start";
+    const result = await connection.invoke(target, args, { ...limits, signal, interruptible });
     if (event === "session_start") this.#sessionStarts.set(slot, args);
     return result;
   }

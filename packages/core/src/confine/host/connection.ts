@@ -119,6 +119,10 @@ export class Connection {
     this.#write(TO_CHILD, { kind: "call", id: 0, ref: this.#refs.get(proxy) ?? -1, args: encoded, track: false });
   }
 
+  interrupt(): void {
+    this.#watch.interrupt();
+  }
+
   /** Ends the process once its calls have returned: a command that replaces the session outlives that session. */
   close(): void {
     this.#closing = true;

@@ -2,6 +2,8 @@ export interface CallLimits {
   /** A handler or a factory holds up the agent, so it has a time limit. A tool or a command may take as long as it needs. */
   mustReturn?: boolean;
   signal?: AbortSignal;
+  /** For a call that has no signal: the user's abort ends it only if it spins. */
+  interruptible?: boolean;
 }
 
 interface Watched {
@@ -16,11 +18,13 @@ interface Call extends CallLimits {
   busyMs: number;
   /** Absent for a call that began after the abort: clean-up may take its time. */
   sinceAbortMs?: number;
+  sinceInterruptMs?: number;
 }
 
 const TICK_MS = 100;
 /** What a call gets after an abort, to return by itself. */
 const ABORT_GRACE_MS = 400;
+const DEAF = "did not respond to the abort, and was stopped";
 
 /**
  * Notices a process that spins and a call that never returns. It counts its own ticks and not the clock, so neither a
@@ -52,6 +56,10 @@ export class Watch {
     };
   }
 
+  interrupt(): void {
+    for (const call of this.#calls) if (call.interruptible) call.sinceInterruptMs ??= 0;
+  }
+
   pong(): void {
     this.#silentMs = undefined;
   }
@@ -67,12 +75,17 @@ export class Watch {
     this.#silentMs = (this.#silentMs ?? -TICK_MS) + TICK_MS;
     if (this.#silentMs >= this.#hangMs) this.#watched.onStuck(`did not respond for ${seconds} s, and was stopped`);
 
+    const spinning = this.#silentMs >= ABORT_GRACE_MS - TICK_MS;
     for (const call of this.#calls) {
+      if (call.sinceInterruptMs !== undefined) call.sinceInterruptMs += TICK_MS;
+      if (call.sinceInterruptMs === ABORT_GRACE_MS) {
+        call.sinceInterruptMs = undefined;
+        if (spinning) this.#watched.onStuck(DEAF);
+      }
       if (call.signal?.aborted && call.sinceAbortMs !== undefined) call.sinceAbortMs += TICK_MS;
       if (!this.#watched.isWaitingForHost()) call.busyMs += TICK_MS;
       if ((call.sinceAbortMs ?? 0) >= ABORT_GRACE_MS) {
-        const spinning = this.#silentMs >= ABORT_GRACE_MS - TICK_MS;
-        if (spinning) this.#watched.onStuck("did not respond to the abort, and was stopped");
+        if (spinning) this.#watched.onStuck(DEAF);
         else call.giveUp("did not return after the abort");
       } else if (call.mustReturn && call.busyMs > this.#hangMs + TICK_MS) {
         call.giveUp(`did not return within ${seconds} s`);

@@ -17,6 +17,10 @@ function doublePress(ms: number): () => boolean {
   };
 }
 
+function stopWork({ runtime: { session } }: App): Promise<unknown> {
+  return Promise.all([session.runner.interrupt(), abortUserBash(session)]);
+}
+
 function actionsOf(app: App): Record<AppAction, () => unknown> {
   const [secondEscape, secondClear] = [doublePress(500), doublePress(1500)];
   const command = (name: string) => () => runSlashCommand(app, name);
@@ -28,9 +32,8 @@ function actionsOf(app: App): Record<AppAction, () => unknown> {
     return text;
   };
   const abort = (): Promise<unknown> => {
-    const { session } = app.runtime;
     app.editor.takeBackQueued();
-    return Promise.all([session.runner.abort(), abortUserBash(session)]);
+    return stopWork(app);
   };
   return {
     "app.interrupt": () => {
@@ -100,7 +103,7 @@ export function bindKeys(
     if (!action || (action === "app.exit" && editor.getText())) return false;
     // With nothing to abort, Escape may mean something to the editor.
     const shared = action === "app.interrupt" && app.runtime.session.runner.idle;
-    if (shared) void abortUserBash(app.runtime.session);
+    if (shared) void stopWork(app);
     else run(action)();
     return !shared;
   };
