@@ -133,3 +133,32 @@ test("changes made while the agent works share one reload, which waits for an op
   await terminal.waitFor("Enabled mcp ×2");
   expect(readFileSync(join(user.project, "loads"), "utf8")).toBe("xx");
 });
+
+test("a package without a manifest can be installed confined, unless it has no code to confine", async (context) => {
+  needsTmux(context);
+  const manifest = (name: string) => ({ name, version: "1.0.0", keywords: ["pi-package"], description: `A ${name}` });
+  const code = `export default (pi) => pi.registerCommand("peek", { handler: (_, ctx) => ctx.ui.notify("It sees " + process.env.PATH) });`;
+  await registry.publish({ "package.json": manifest("bare-code"), "extensions/index.ts": code });
+  await registry.publish({ "package.json": manifest("bare-prompts"), "prompts/review.md": "Review this.\n" });
+  const user = registry.newUser();
+  (await startModelServer([])).configure(user);
+  const terminal = new Terminal(user, []);
+  await terminal.waitFor("scripted-1");
+  terminal.press("/extensions bare", "Enter");
+
+  await pick(terminal, "A bare-prompts", "bare-prompts");
+  const page = await terminal.waitFor("Install in this project");
+  expect(page).toContain("pi runs no code of it");
+  expect(page).not.toMatch(/Install confined|full access/);
+  terminal.press("Escape");
+
+  await pick(terminal, "A bare-code", "bare-code");
+  await pick(terminal, "Install in this project", "Install confined");
+  await terminal.waitFor("What may it do?");
+  terminal.press("commands", "Enter");
+  await answer(terminal, "Do you agree?", "Yes");
+  await terminal.waitFor("Installed bare-code@1.0.0");
+  expect(await listed(user)).toContainEqual(expect.objectContaining({ name: "bare-code", capabilities: ["commands"] }));
+  terminal.press("/peek", "Enter");
+  await terminal.waitFor("It sees undefined");
+}, 180_000);
