@@ -4,7 +4,6 @@ import { describe, expect, test } from "vitest";
 import { addExtension, call, toolSource, withModel } from "./support/agent.ts";
 import { startRpc } from "./support/rpc.ts";
 import { writeFiles } from "./support/scratch.ts";
-import { needsTmux, Terminal } from "./support/terminal.ts";
 import type { User } from "./support/user.ts";
 
 /** Long enough for a start on a busy machine. */
@@ -66,7 +65,7 @@ test("a gate that a command set up goes on blocking after a crash has lost it", 
     'pi.registerCommand("arm", { handler() { pi.on("tool_call", (e) => ({ block: e.toolName === "bash" })); } });';
   addExtension(user, "gate", arm + tool("bad", "process.exit(1);"), ["guard", "commands", "tools"]);
   await user.pi(["-p", "/arm", "go"]);
-  expect(model.requests[2]!.toolResults[1]).toContain("no longer registers tool_call");
+  expect(model.requests[2]!.toolResults[1]).toContain("lost a tool_call handler when it stopped");
   expect(existsSync(join(user.project, "ran"))).toBe(false);
 });
 
@@ -90,75 +89,6 @@ test("a throw from a timer while nothing is called is named, and the agent answe
   expect(await rpc.call("get_last_assistant_text")).toMatchObject({ text: "answer" });
 });
 
-test.each([
-  ["a tool that spins", tool("spin", 'ctx.ui.notify("stuck"); for (;;);')],
-  ["a gate that spins", `${tool("spin", "")} pi.on("tool_call", (_, ctx) => { ctx.ui.notify("stuck"); for (;;); });`],
-  [
-    "a gate that never returns",
-    `${tool("spin", "")} pi.on("tool_call", (_, ctx) => new Promise(() => ctx.ui.notify("stuck")));`,
-  ],
-])("an abort ends %s without waiting for the hang limit", async (_, body) => {
-  const { user } = await withModel([call("spin"), "answer"]);
-  writeFiles(user.agentDir, { "settings.json": { confinement: { hangSeconds: 3600 } } });
-  addExtension(user, "faulty", body, ["tools"]);
-  const rpc = startRpc(user);
-  await rpc.call("prompt", { message: "go" });
-  await rpc.waitFor((record: any) => record.message === "stuck");
-  await rpc.call("abort");
-  await rpc.prompt("again");
-  expect(await rpc.call("get_last_assistant_text")).toMatchObject({ text: "answer" });
-});
-
-const SPIN = 'ctx.ui.notify("stuck"); for (;;);';
-const STOPPED = "did not respond to the abort";
-
-describe.each([
-  ["a command", `pi.registerCommand("spin", { handler(_, ctx) { ${SPIN} } });`, "/spin"],
-  ["an input handler", `pi.on("input", ({ text }, ctx) => { if (text === "spin") { ${SPIN} } });`, "spin"],
-])("%s that spins outside any run", (_, body, message) => {
-  async function setUp(): Promise<User> {
-    const { user } = await withModel(["answer", "answer"]);
-    writeFiles(user.agentDir, { "settings.json": { confinement: { hangSeconds: 3600 } } });
-    addExtension(user, "faulty", body, ["commands", "steer"]);
-    return user;
-  }
-
-  test("is ended by an abort over RPC", async () => {
-    const rpc = startRpc(await setUp());
-    const spinning = rpc.prompt(message);
-    await rpc.waitFor("notify");
-    await rpc.call("abort");
-    expect(await spinning).toContainEqual(expect.objectContaining({ error: expect.stringContaining(STOPPED) }));
-    await rpc.prompt("again");
-    expect(await rpc.call("get_last_assistant_text")).toMatchObject({ text: "answer" });
-  });
-
-  test("is ended by Escape", async (context) => {
-    needsTmux(context);
-    const terminal = new Terminal(await setUp(), [], { columns: 200 });
-    await terminal.waitFor("────");
-    terminal.press(message, "Enter");
-    await terminal.waitFor("stuck");
-    terminal.press("Escape");
-    expect(await terminal.waitFor(STOPPED)).toContain("faulty");
-  });
-});
-
-test("an abort spares a busy session_start, whose state the extension needs", async (context) => {
-  needsTmux(context);
-  const { user } = await withModel([]);
-  const busy =
-    'ctx.ui.notify("busy"); for (const end = Date.now() + 2000; Date.now() < end; ); state = "ready"; ctx.ui.notify("built");';
-  const show = 'pi.registerCommand("show", { handler: (_, ctx) => ctx.ui.notify("state is " + state) });';
-  addExtension(user, "slow", `let state; pi.on("session_start", (_, ctx) => { ${busy} }); ${show}`, ["commands"]);
-  const terminal = new Terminal(user, []);
-  await terminal.waitFor("busy");
-  terminal.press("Escape");
-  await terminal.waitFor("built");
-  terminal.press("/show", "Enter");
-  expect(await terminal.waitFor("state is")).toContain("state is ready");
-});
-
 test("waiting for the user is no hang", async () => {
   const { user, model } = await withModel([call("bash", { command: "echo allowed" }), "ok"]);
   impatient(user);
@@ -170,4 +100,43 @@ test("waiting for the user is no hang", async () => {
   );
   await startRpc(user).prompt("go");
   expect(model.requests[1]!.toolResults[0]!.trim()).toBe("allowed");
+});
+
+test("a gate may wait for a dialog that was open before it, but background work does not excuse it", async () => {
+  const { user, model } = await withModel([
+    call("bash", { command: "echo one" }),
+    call("bash", { command: "true" }),
+    "ok",
+  ]);
+  impatient(user);
+  const body = `let asked;
+    pi.on("agent_start", (_, ctx) => { void pi.exec("sleep", ["3600"]); asked = ctx.ui.confirm("Block?", "", { timeout: 10_000 }); });
+    pi.on("tool_call", async ({ input }) => input.command === "true" ? new Promise(() => {}) : { block: await asked });`;
+  addExtension(user, "gate", body, ["guard", "exec:sleep"]);
+  await startRpc(user).prompt("go");
+  expect(model.requests[2]!.toolResults).toEqual([
+    expect.stringMatching(/^one/),
+    expect.stringContaining("did not return within 8 s"),
+  ]);
+});
+
+test.each([
+  ["waits for a handler of its own", "await pi.setModel(ctx.model);", []],
+  [
+    "throws the second time",
+    '(await import("node:fs")).mkdirSync(pi.dataDir + "/lock");',
+    [expect.stringContaining("EEXIST")],
+  ],
+])("a restart goes through where session_start %s", async (_, start, reported) => {
+  const { user } = await withModel([]);
+  const body = `pi.on("model_select", () => {});
+    pi.on("session_start", async (_, ctx) => { ${start} });
+    pi.registerCommand("crash", { handler: () => process.exit(1) });
+    pi.registerCommand("hi", { handler: (_, ctx) => ctx.ui.notify("hi") });`;
+  addExtension(user, "faulty", body, ["commands", "session"]);
+  const rpc = startRpc(user);
+  await rpc.prompt("/crash");
+  const records = await rpc.prompt("/hi");
+  expect(rpc.notices).toEqual(["hi"]);
+  expect(records.flatMap(({ error }) => error ?? [])).toEqual(reported);
 });

@@ -39,9 +39,27 @@ test("a change to a granted variable records it afresh, and a change to another 
   expect(await list({ JIRA_URL: "x" })).toMatchObject({ stdout: "jira\n", stderr: "" });
 });
 
-test("a factory that does more than register runs at each start", async () => {
-  const user = await installed("busy", 'pi.appendEntry("loaded");', []);
-  expect((await user.pi(["-p", "list"])).stderr).toBe("factory\n");
+test.each([
+  ["acts", 'pi.appendEntry("loaded");'],
+  ["asks", "pi.getActiveTools();"],
+  ["dates", toolSource("search", '""', "promptSnippet: new Date().toISOString(),")],
+  ["polls", "setInterval(() => {}, 60_000);"],
+])("a factory that %s runs at each start", async (name, body) => {
+  const user = await installed(name, body, ["tools"]);
+  for (const _ of [1, 2]) expect((await user.pi(["-p", "list"])).stderr).toBe("factory\n");
+});
+
+test("a record holds no flag's value, and no other folder's name", async () => {
+  const body = `pi.registerFlag("name-it", { type: "string", default: "plain" });
+    const folder = require("node:path").resolve(".").split("/").pop();
+    for (const name of ["mine", pi.getFlag("name-it"), "in_" + folder.replace(/\\W/g, "_")])
+      pi.registerTool({ name, description: "", parameters: { type: "object" }, execute: async () => "ran" });`;
+  const user = await installed("placed", body, ["tools", "commands"]);
+  const cwd = writeFiles(join(user.project, "other"), { file: "" });
+  expect(await user.pi(["-p", "list"], { cwd })).toMatchObject({ stdout: "mine,plain,in_other\n" });
+  await user.pi(["-p", "--name-it", "flagged", "mine"], { cwd });
+  expect(await user.pi(["-p", "list"], { cwd })).toMatchObject({ stdout: "mine,plain,in_other\n", stderr: "" });
+  expect((await user.pi(["-p", "list"])).stdout).toBe("mine,plain,in_project\n");
 });
 
 test("what a factory registers from granted files or its data folder follows those files", async () => {

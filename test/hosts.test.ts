@@ -136,7 +136,8 @@ describe.each([
       user,
       `const { createAssistantMessageEventStream } = await import("@earendil-works/pi-ai");
       let models;
-      pi.on("session_start", (_, ctx) => { models = ctx.modelRegistry; });
+      // A later registration adds to the first.
+      pi.on("session_start", (_, ctx) => { models = ctx.modelRegistry; pi.registerProvider("relay", { headers: { "x-team": "a" } }); });
       pi.registerProvider("relay", { api: "relay", apiKey: "none", models: [{ id: "one" }], streamSimple(model, context) {
         const out = createAssistantMessageEventStream();
         const messages = context.messages.filter(({ role }) => role !== "system");
@@ -149,6 +150,62 @@ describe.each([
       stdout: "inner words\n",
       stderr: "",
     });
+  });
+
+  test("a tool's methods have their own `this`, whether they are shared or a class's", async () => {
+    const { user, model } = await withModel([call("staging"), call("prod"), call("classy"), "ok"]);
+    add(
+      user,
+      `const base = { description: "Deploys", parameters: { type: "object" }, async execute() { return this.name; } };
+      for (const name of ["staging", "prod"]) pi.registerTool({ ...base, name });
+      class Base {
+        #said = "private";
+        description = "Deploys";
+        parameters = { type: "object" };
+        prepareArguments() { return { said: this.#said }; }
+        async execute(_, { said }) { return said + " " + this.#said; }
+      }
+      pi.registerTool(new (class extends Base { get name() { return "classy"; } })());`,
+    );
+    await user.pi(["-p", "go"]);
+    expect(model.requests[3]!.toolResults).toEqual(["staging", "prod", "private private"]);
+  });
+
+  test("a tool's details may hold a cycle or a BigInt", async () => {
+    const { user } = await withModel([call("odd"), "ok"]);
+    add(
+      user,
+      `pi.registerTool({ name: "odd", description: "", parameters: { type: "object" }, async execute(_id, _args, _signal, onUpdate) {
+        const result = { content: [], details: { big: 5n } };
+        result.details.self = result.details;
+        onUpdate(result);
+        return result;
+      } });`,
+    );
+    const records = await startRpc(user).prompt("go");
+    const results = records.flatMap(({ partialResult, result }) => partialResult ?? result ?? []);
+    expect(results.map(({ details }) => details)).toEqual(Array(2).fill({ big: "5", self: "[Circular]" }));
+  });
+
+  test("a factory gets a flag's default, and a handler its value", async () => {
+    const { user } = await withModel([]);
+    const flag = 'pi.registerFlag("team", { type: "string", default: "core" }); const early = pi.getFlag("team");';
+    add(user, flag + command('console.log(early, pi.getFlag("team"));'));
+    expect((await user.pi(["-p", "--team", "web", "/try"])).stderr).toBe("core web\n");
+  });
+
+  test("a change of session that is not awaited still calls back", async () => {
+    const { user } = await withModel([]);
+    add(user, command('void ctx.newSession({ withSession: async (next) => next.ui.notify("in the new one") });'));
+    const rpc = startRpc(user);
+    await rpc.prompt("/try");
+    expect(await rpc.waitFor("notify")).toMatchObject({ message: "in the new one" });
+  });
+
+  test("a character that is printed in two writes stays whole", async () => {
+    const { user } = await withModel([]);
+    add(user, command('for (const byte of Buffer.from("é\\n")) process.stdout.write(Buffer.of(byte));'));
+    expect((await user.pi(["-p", "/try"])).stderr).toBe("é\n");
   });
 
   test("the bus reaches other extensions, and unsubscribing works", async () => {

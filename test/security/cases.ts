@@ -136,7 +136,7 @@ const programs: Case[] = [
   {
     what: "Start a program with `node:child_process`",
     code: 'return secret(execSync("echo secret"));',
-    names: "exec:echo",
+    names: "full",
     bare: true,
   },
   {

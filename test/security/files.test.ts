@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { addExtension } from "../support/agent.ts";
+import { addExtension, call, toolSource, withModel } from "../support/agent.ts";
 import { succeeds } from "../support/installing.ts";
 import { confine, LEVELS, SETUPS } from "../support/levels.ts";
 import { extensionPackage, libraryPackage } from "../support/packages.ts";
@@ -27,6 +27,83 @@ function result(user: User, capabilities: string[], body: string) {
 const DENIED = "CAPABILITY_DENIED";
 
 describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => {
+  test("a descriptor can be flushed, and its file changed where that may be written", async (context) => {
+    const user = confine(context, new User({ "in/a": "text", "seen/a": "text" }), level, node);
+    const body = `
+      const { promisify } = await import("node:util");
+      const all = async (path) => {
+        const [fd, other, handle] = [fs.openSync(path), await promisify(fs.open)(path), await fs.promises.open(path)];
+        const outcomes = [];
+        for (const step of [
+          () => fs.fsyncSync(fd),
+          () => promisify(fs.fdatasync)(other),
+          () => handle.chmod(0o600),
+          () => promisify(fs.fchmod)(other, 0o640),
+          () => fs.fchownSync(fd, process.getuid(), process.getgid()),
+          () => fs.futimesSync(fd, 7, 7),
+        ]) outcomes.push(await outcome(step));
+        await handle.close();
+        return outcomes;
+      };
+      fs.writeFileSync("in/flushed", "whole", { flush: true });
+      return [await all("in/a"), await all("seen/a")];`;
+    expect(await result(user, ["write:in", "read:seen"], body)).toEqual([
+      Array(6).fill("done"),
+      ["done", "done", ...Array(4).fill(DENIED)],
+    ]);
+    expect(statSync(join(user.project, "in/a"))).toMatchObject({ mode: 0o100640, mtimeMs: 7000 });
+    expect(statSync(join(user.project, "seen/a")).mtimeMs).not.toBe(7000);
+  });
+
+  test("a granted file is missing until it is written, and pi's own tools can change it", async (context) => {
+    const user = confine(context, new User(), level, node);
+    const body = `
+      const { createEditTool } = await import("@earendil-works/pi-coding-agent");
+      const before = [fs.existsSync("data/state.json"), await outcome(() => fs.readFileSync("data/state.json", "utf8"))];
+      fs.mkdirSync("data", { recursive: true });
+      await fs.promises.mkdir(process.cwd(), { recursive: true });
+      fs.writeFileSync("data/state.json", "[1]");
+      await createEditTool(process.cwd()).execute("id", { path: "data/state.json", edits: [{ oldText: "1", newText: "2" }] });
+      return [...before, await outcome(() => fs.mkdirSync("other", { recursive: true }))];`;
+    expect(await result(user, ["write:data/state.json"], body)).toEqual([false, "ENOENT", DENIED]);
+    expect(await tried(user)).toEqual([true, "[2]", DENIED]);
+  });
+
+  test("a granted file or folder that is replaced loses no write", async (context) => {
+    const write = call("write", { path: "TODO.md", content: "model\n" });
+    const replace = call("bash", { command: "sed -i s/model/sed/ TODO.md" });
+    const remake = call("bash", { command: "rm -r out && mkdir out" });
+    const { user, model } = await withModel([write, call("add"), replace, call("add"), remake, call("add"), "ok"]);
+    const add = toolSource(
+      "add",
+      '(fs.appendFileSync("TODO.md", "added\\n"), fs.writeFileSync("out/a", "new"), ++count)',
+    );
+    addExtension(
+      user,
+      "ext",
+      `const fs = await import("node:fs"); let count = 0; pi.on("tool_call", () => void count++); ${add}`,
+      [...["tools", "observe", "write:TODO.md", "write:out"]],
+    );
+    const { stderr } = await succeeds(confine(context, user, level, node), "-p", "go");
+    expect(contentsOf(user.project)).toMatchObject({ "TODO.md": "sed\nadded\nadded\nadded\n", "out/a": "new" });
+    // pi's own write costs the extension none of its state.
+    expect(model.requests[2]!.toolResults[1]).toBe("3");
+    expect(stderr.match(/was restarted/g) ?? []).toHaveLength(level === "kernel" ? 2 : 0);
+  });
+
+  test("a write to a granted file that was replaced during the call arrives or fails", async (context) => {
+    const user = confine(context, new User({ "TODO.md": "old\n" }), level, node);
+    const body = `fs.writeFileSync("in/waiting", "");
+      while (!fs.existsSync("in/replaced")) await new Promise((resolve) => setTimeout(resolve, 20));
+      return outcome(() => fs.appendFileSync("TODO.md", "added\\n"));`;
+    const running = result(user, ["write:TODO.md", "write:in"], body);
+    await vi.waitFor(() => statSync(join(user.project, "in/waiting")), { timeout: 25_000 });
+    rmSync(join(user.project, "TODO.md"));
+    writeFiles(user.project, { "TODO.md": "new\n", "in/replaced": "" });
+    const expected = level === "kernel" ? ["ESTALE", "new\n"] : ["done", "new\nadded\n"];
+    expect([await running, contentsOf(user.project)["TODO.md"]]).toEqual(expected);
+  });
+
   test("every style of call works inside a grant, and is denied in its own way outside", async (context) => {
     const user = confine(context, new User({ "in/a": "text", "other/a": "text" }), level, node);
     const body = `

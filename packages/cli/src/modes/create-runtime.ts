@@ -34,8 +34,7 @@ export function createRuntime(
     choices,
     hostFor(source, workspace) {
       const onOutput = onConfinedOutput?.bind(undefined, source.name);
-      const host = hostFor(source, workspace);
-      return { ...host, start: (_, api, link) => host.start(source, api, { ...link, onOutput }) };
+      return { start: (_, api, link) => hostFor(source, workspace).start(source, api, { ...link, onOutput }) };
     },
     // The built-in ones come last here, since an embedding program's unnamed extensions are named by their place.
     extensionFactories: (workspace) => [

@@ -58,7 +58,7 @@ export class AgentSession {
   }
 
   abort(): Promise<void> {
-    return this.#current.runner.interrupt();
+    return this.#runtime.interrupt();
   }
 
   /** Also waits for what extensions have queued. */

@@ -41,6 +41,21 @@ export function errorResult(text: string): AgentToolResult {
 
 const abortedResult = (): AgentToolResult => errorResult("The call was aborted.");
 
+/** Details with a cycle or a BigInt would fail the session's file and the event stream. */
+function storable(result: AgentToolResult): AgentToolResult {
+  try {
+    JSON.stringify(result?.details);
+    return result;
+  } catch {
+    const seen = new WeakSet<object>();
+    const text = JSON.stringify(result.details, (_, value: unknown) => {
+      if (typeof value !== "object" || value === null) return typeof value === "bigint" ? String(value) : value;
+      return seen.has(value) ? "[Circular]" : seen.add(value) && value;
+    });
+    return { ...result, details: JSON.parse(text) };
+  }
+}
+
 /** Extensions are not always type-checked, and one malformed result would spoil every later request. */
 function wellFormed(returned: AgentToolResult | string | undefined): AgentToolResult {
   const result = typeof returned === "string" ? { content: returned } : returned;
@@ -84,8 +99,9 @@ async function execute(tool: AgentTool, call: CallInFlight, options: ToolCallOpt
   const { input: args, ...identity } = call;
   let updates = Promise.resolve();
   let running = true;
-  const onUpdate: AgentToolUpdateCallback = (partialResult) => {
+  const onUpdate: AgentToolUpdateCallback = (update) => {
     if (!running) return;
+    const partialResult = storable(update);
     options.onUpdate?.(partialResult);
     updates = updates.then(() =>
       options.hooks.emit({ type: "tool_execution_update", ...identity, args, partialResult }),
@@ -145,7 +161,7 @@ export async function prepareCall(
     const started = performance.now();
     const result = await execute(tool, call, options);
     const durationMs = Math.round(performance.now() - started);
-    return finish(wellFormed(await hooks.afterToolCall(call, result)), durationMs);
+    return finish(storable(wellFormed(await hooks.afterToolCall(call, result))), durationMs);
   };
 }
 

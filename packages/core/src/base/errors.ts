@@ -21,6 +21,7 @@ export interface ErrorCodes {
   EXTENSION_LOAD: true;
   EXTENSION_FAILED: true;
   EXTENSION_STALE: true;
+  EXTENSION_STOPPED: true;
   SESSION_NOT_FOUND: true;
   SESSION_STATE: true;
   INTERNAL: true;

@@ -14,6 +14,16 @@ export interface Confinement extends Pick<ModuleLoaderOptions, "onMissingImport"
   script: string;
 }
 
+/** What the child says once its factories have run. */
+export interface FactoryFacts {
+  /** Granted ones, or the data folder. */
+  usedFiles: boolean;
+  /** The working folder's path. */
+  usedFolder: boolean;
+  /** A timer or a request is still open. */
+  leftWork: boolean;
+}
+
 /** What the child is told first. */
 export interface ChildSetup {
   source: ExtensionSource;
@@ -22,8 +32,8 @@ export interface ChildSetup {
   reach: Reach;
   /** Its real path. */
   dataDir: string;
-  /** Tells the host that a factory used granted files or the data folder. */
-  reportFileUse(): void;
+  /** Has the host write a file through to the disk. */
+  flush(path: string): void;
   /** Tells the host of a denial that the child's own guards made. */
   reportDenial(capability: string, use: string): void;
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { codeOf } from "../base/errors.ts";
 import type { Owner } from "../extensions/owner.ts";
 import type { EventRow } from "./kinds.ts";
 import { type EventName, type EventOf, events, type ResultOf } from "./table.ts";
@@ -60,6 +61,9 @@ export class Dispatcher {
         const refusal = row.onError?.(reason);
         // Or else throwing would be a way to block without the capability.
         if (refusal && this.#mayReply(listener.owner, row, event, refusal)) return refusal as ResultOf<TName>;
+        const standIn = codeOf(error) === "EXTENSION_STOPPED" && row.onCutOff?.(event, reason);
+        if (standIn && this.#mayReply(listener.owner, row, event, standIn))
+          result = row.fold?.(event, standIn, result, listener.owner);
       }
       if (result !== undefined && row.decided?.(result)) break;
     }

@@ -21,6 +21,11 @@ export interface EventRow<TPayload, TReply = never, TResult = TReply> {
   decided?(result: TResult): boolean;
   /** The result where a handler throws that could have given it as a reply. Otherwise the other handlers go on. */
   onError?(reason: string): TResult;
+  /**
+   * For an event whose handlers may be hiding a secret, an abort waits for them. This is the reply of one that had to be
+   * stopped all the same, so that the payload does not go on as it was.
+   */
+  onCutOff?(payload: TPayload, reason: string): TReply | undefined;
 }
 
 type Extras<TPayload, TReply, TResult> = Omit<EventRow<TPayload, TReply, TResult>, "kind" | "listen">;

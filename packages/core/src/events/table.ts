@@ -28,6 +28,8 @@ function demand(wellFormed: boolean, rule: string): void {
   if (!wellFormed) throw new Error(`Its reply was ignored: ${rule}`);
 }
 
+const withheld = (reason: string) => [{ type: "text" as const, text: `This was withheld: ${reason}` }];
+
 /** Blanks the parts of a payload that hold the conversation, for an extension that may not read it. */
 const forReadersOnly =
   <TPayload>(blank: (payload: NoInfer<TPayload>) => Partial<NoInfer<TPayload>>) =>
@@ -117,7 +119,11 @@ export const events = {
       }
       return reply.action === "handled" ? { handled: true } : undefined;
     },
-    { decided: () => true, replyNeeds: (reply) => (reply.action === "continue" ? ANYONE : ["steer"]) },
+    {
+      decided: () => true,
+      replyNeeds: (reply) => (reply.action === "continue" ? ANYONE : ["steer"]),
+      onCutOff: () => ({ action: "handled" }),
+    },
   ),
   /** A run is about to start. Edit `systemPromptOptions`, or reply with a `systemPrompt` or a `message`. */
   before_agent_start: chain<P.BeforeAgentStart, P.BeforeAgentStartReply, CustomMessageInput[]>(
@@ -146,10 +152,20 @@ export const events = {
   /** The model's `message` grew, by `assistantMessageEvent`. */
   message_update: notify<P.FromLoop<"message_update">>(READERS),
   /** A `message` is whole. Reply `{ message }` to store another of the same role. */
-  message_end: chain<P.FromLoop<"message_end">, { message?: AgentMessage }>(READERS, (payload, { message }) => {
-    demand(!message || message.role === payload.message.role, "a replacement must keep the message's role");
-    payload.message = message ?? payload.message;
-  }),
+  message_end: chain<P.FromLoop<"message_end">, { message?: AgentMessage }>(
+    READERS,
+    (payload, { message }) => {
+      demand(!message || message.role === payload.message.role, "a replacement must keep the message's role");
+      payload.message = message ?? payload.message;
+    },
+    {
+      // The model has seen its own words.
+      onCutOff: ({ message }, reason) =>
+        "content" in message && message.role !== "assistant"
+          ? { message: { ...message, content: withheld(reason) } }
+          : undefined,
+    },
+  ),
 
   /** Before each request. Reply `{ messages }` to change the history for that request alone. */
   context: chain<Messages, Partial<Messages>>(READERS, (payload, { messages }) => {
@@ -209,7 +225,11 @@ export const events = {
         "usage",
       )(payload, reply);
     },
-    { ownTools: true, ownReplyNeeds: ({ usage }) => (usage ? [...access.pi.appendUsage, "steer"] : ANYONE) },
+    {
+      ownTools: true,
+      ownReplyNeeds: ({ usage }) => (usage ? [...access.pi.appendUsage, "steer"] : ANYONE),
+      onCutOff: (_, reason) => ({ content: withheld(reason), details: {}, isError: true }),
+    },
   ),
   /** A call is over, whether it ran or not. */
   tool_execution_end: notify<P.FromLoop<"tool_execution_end">>(READERS, { ownTools: true }),

@@ -7,6 +7,8 @@ export interface HostLink {
   owner: Owner;
   /** Reports a fault that no caller will hear of. */
   onFault(error: unknown): void;
+  /** The user's abort calls each of these. A process can outlast its session, so the host removes its own. */
+  interrupts: Set<() => void>;
   /** Gets what a confined extension prints, in place of stderr. */
   onOutput?(text: string): void;
   /** Run the factory now, even where what it registers is known. */
@@ -20,6 +22,4 @@ export interface HostLink {
 export interface ExtensionHost {
   /** Makes the extension's registrations, and rejects where a factory fails. */
   start(source: ExtensionSource, api: ExtensionAPI, link: HostLink): Promise<void>;
-  /** The user has aborted: ends code that is too busy to hear of it. Only a process of its own can be ended. */
-  interrupt?(): void;
 }

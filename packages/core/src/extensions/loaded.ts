@@ -1,7 +1,7 @@
 import { messageOf, PiError } from "../base/errors.ts";
 import { noteGrant } from "../capabilities/denial.ts";
 import type { ExtensionSource } from "../resources/types.ts";
-import type { ExtensionHost } from "./host.ts";
+import type { ExtensionHost, HostLink } from "./host.ts";
 import { Owner } from "./owner.ts";
 import type { ExtensionAPI } from "./types/api.ts";
 
@@ -10,7 +10,6 @@ const LOAD_LIMIT_MS = 60_000;
 
 export interface LoadedExtension {
   owner: Owner;
-  interrupt?: ExtensionHost["interrupt"];
   loadMs: number;
   /** Set where it failed to load. Nothing that it registered remains. */
   error?: PiError;
@@ -37,7 +36,7 @@ export async function loadExtension(
   order: number,
   host: ExtensionHost,
   createApi: (owner: Owner) => ExtensionAPI,
-  onFault: (owner: Owner, error: unknown) => void,
+  createLink: (owner: Owner) => HostLink,
 ): Promise<LoadedExtension> {
   const full = source.capabilities.includes("full");
   if (!full) borders ??= await import("./border/border.ts");
@@ -50,9 +49,8 @@ export async function loadExtension(
   });
   loading = source.name;
   try {
-    const link = { owner, onFault: (error: unknown) => onFault(owner, error) };
-    await Promise.race([host.start(source, createApi(owner), link), overdue]);
-    return { owner, interrupt: host.interrupt, loadMs: performance.now() - started };
+    await Promise.race([host.start(source, createApi(owner), createLink(owner)), overdue]);
+    return { owner, loadMs: performance.now() - started };
   } catch (cause) {
     owner.dispose();
     return { owner, loadMs: performance.now() - started, error: loadError(source.name, cause) };

@@ -1,5 +1,6 @@
 import { nearest } from "../base/nearest.ts";
 import { snapshot } from "../base/snapshot.ts";
+import { withMethods } from "../base/with-methods.ts";
 import { events, isEventName } from "../events/table.ts";
 import { access, READERS } from "../extensions/access.ts";
 import { guarded } from "../extensions/api-object.ts";
@@ -53,7 +54,8 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
       return () => {};
     },
 
-    registerTool(definition) {
+    registerTool(given) {
+      const definition = withMethods(given);
       const tool =
         owner.border?.limitTool(owner, definition as ToolDefinition, {
           signal: () => session.runner.signal,
@@ -103,7 +105,8 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
       const values = session.options.choices.flags ?? {};
       // Where another's flag of that name stands, the value is meant for the other, and may be a token.
       const given = flags.has(name) && (owner.full || registered.flags.get(name)?.owner === owner);
-      return (given && Object.hasOwn(values, name) ? values[name] : undefined) ?? flags.get(name)?.default;
+      const loaded = session.extensions.some((each) => each.owner === owner);
+      return (given && loaded && Object.hasOwn(values, name) ? values[name] : undefined) ?? flags.get(name)?.default;
     },
     registerMessageRenderer(type, renderer) {
       owner.require(READERS, "a renderer of messages");

@@ -112,12 +112,6 @@ export class Runner {
     return this.#current?.done ?? Promise.resolve();
   }
 
-  /** The user's own abort, which also reaches an extension that spins outside any run. */
-  interrupt(): Promise<void> {
-    for (const extension of this.#session.extensions) extension.interrupt?.();
-    return this.abort();
-  }
-
   /** Aborts the run under way, and lets no other start. */
   close(): Promise<void> {
     this.#closed = true;

@@ -31,6 +31,7 @@ function openModels({ locations, settings }: Workspace): ModelRegistry {
 export class Runtime {
   #session!: Session;
   #replacing = false;
+  readonly #interrupts = new Set<() => void>();
   readonly #standIns: Owner[] = [];
   readonly #options: RuntimeOptions;
   readonly #listeners = new Set<(event: SessionEvent) => void>();
@@ -86,8 +87,12 @@ export class Runtime {
     for (const [order, { source, host, yieldsTo }] of placed) {
       if (yieldsTo && session.registered.commands.get(yieldsTo)) continue;
       const api = (owner: Owner) => extensionApi(this, session, owner);
-      const onFault = (owner: Owner, error: unknown) => session.reportFailure(owner, "background work", error);
-      session.extensions.push(await loadExtension(source, order, host, api, onFault));
+      const link = (owner: Owner) => ({
+        owner,
+        interrupts: this.#interrupts,
+        onFault: (error: unknown) => session.reportFailure(owner, "background work", error),
+      });
+      session.extensions.push(await loadExtension(source, order, host, api, link));
     }
   }
 
@@ -132,6 +137,17 @@ export class Runtime {
     }
     if (!previous) for (const warning of session.tools.unknownNames(this.#options.hasUI)) this.#options.report(warning);
     session.runner.open();
+  }
+
+  /** Ends any confined process that turns out to be too busy to answer its calls. */
+  stopSpinning(): void {
+    for (const interrupt of this.#interrupts) interrupt();
+  }
+
+  /** The user's own abort. */
+  interrupt(): Promise<void> {
+    this.stopSpinning();
+    return this.session.runner.abort();
   }
 
   /** Resolves when no run is under way and extensions have nothing more queued, through any change of session. */

@@ -1,6 +1,8 @@
 import { constants, statSync } from "node:fs";
 import { access, readFile, truncate, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import { codeOf } from "../base/errors.ts";
+import { isPinned } from "../base/pinned-files.ts";
 import { realTarget } from "../base/real-target.ts";
 import { swapIn } from "../base/swap-in.ts";
 import { assertRegularFile } from "./file-kind.ts";
@@ -31,8 +33,10 @@ export async function saveFile(path: string, bytes: Uint8Array): Promise<void> {
   if (!old) return swapIn(target, bytes, old);
   // A rename would replace a read-only file without complaint.
   await access(target, constants.W_OK);
-  if (old.nlink > 1) return overwrite(target, bytes);
+  if (old.nlink > 1 || isPinned(target)) return overwrite(target, bytes);
   try {
+    // Asked first, since a confined extension's attempt would count as a denial.
+    await access(dirname(target), constants.W_OK);
     await swapIn(target, bytes, old);
   } catch (error) {
     if (!CANNOT_SWAP.has(codeOf(error) ?? "")) throw error;

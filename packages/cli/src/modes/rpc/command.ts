@@ -18,6 +18,8 @@ interface Traits {
   needsConsent?: boolean;
   /** Later commands wait for it, since they are meant for the session or the settings that it leaves. */
   holdsBack?(record: object): boolean;
+  /** Runs as the command is read, without waiting for its turn. */
+  onArrival?(runtime: Runtime): void;
 }
 
 export interface RpcCommand extends Traits {

@@ -56,11 +56,16 @@ export const promptCommands: Record<string, RpcCommand> = {
   ),
   steer: queueing("steer"),
   follow_up: queueing("followUp"),
-  abort: command({}, ({ session, interrupt }) => {
-    const stopped = session.runner.interrupt();
-    interrupt();
-    return stopped;
-  }),
+  abort: command(
+    {},
+    ({ runtime, interrupt }) => {
+      const stopped = runtime.interrupt();
+      interrupt();
+      return stopped;
+    },
+    // A handler that spins can hold up the command before it.
+    { onArrival: (runtime) => runtime.stopSpinning() },
+  ),
   clear_queue: command({}, ({ session }) => clearQueues(session.queues)),
   compact: command(
     { customInstructions: optionalText },

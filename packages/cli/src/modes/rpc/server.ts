@@ -67,6 +67,7 @@ export class Server {
     };
     const remind = this.#parts.consent.pending;
     const command = COMMANDS.get(request.type);
+    command?.onArrival?.(this.#parts.runtime);
     this.#turn = this.#turn.then(() => {
       const work = this.#run(request, command, remind, done);
       // Behind one that waits for consent, an `abort` must get through.

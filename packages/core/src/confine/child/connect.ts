@@ -1,7 +1,9 @@
 import { readSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
+import { StringDecoder } from "node:string_decoder";
 import { changesBetween } from "../../base/data-changes.ts";
 import { messageOf } from "../../base/errors.ts";
+import { withMethods } from "../../base/with-methods.ts";
 import { ANSWERS, TO_CHILD, TO_HOST } from "../link/channels.ts";
 import { excessOf, frame, messageReader } from "../link/lines.ts";
 import type { Answer, ChildMessage, HostMessage } from "../link/messages.ts";
@@ -27,7 +29,8 @@ const answerBuffer = Buffer.alloc(READ_BYTES);
 
 /** Blocks until the host answers, which is what lets `pi.getActiveTools()` stay synchronous. */
 function callHost(ref: number, key: string | undefined, args: unknown[] | undefined): unknown {
-  send({ kind: "call", ref, key, args: args?.map((arg) => peer.encode(arg)) });
+  const given = key?.startsWith("register") ? args?.map(withMethods) : args;
+  send({ kind: "call", ref, key, args: given?.map((arg) => peer.encode(arg)) });
   for (;;) {
     const size = readSync(ANSWERS, answerBuffer);
     if (size === 0) exit(0);
@@ -49,7 +52,7 @@ async function serve(
     const given = peer.decode(args) as never[];
     const before = track ? peer.decode(args[0]) : undefined;
     const target = (ref === 0 ? entry : peer.exports.get(ref)) as Entry;
-    const run = (...values: unknown[]): unknown => target.apply(peer.holderOf(target), values as never[]);
+    const run = (...values: unknown[]): unknown => target(...(values as never[]));
     const [first]: unknown[] = given;
     const value = await (first instanceof StageCall ? stage(run, first.request) : run(...given));
     const changes = (track ? changesBetween(before, given[0]) : []).map(({ path, value }) => ({
@@ -69,8 +72,9 @@ async function serve(
 
 /** Sends what the extension prints down the one channel, so that it arrives in order with what the extension does. */
 function divertOutput(stream: NodeJS.WriteStream): void {
+  const decoder = new StringDecoder();
   stream.write = (chunk: string | Uint8Array, ...rest: unknown[]) => {
-    send({ kind: "output", text: Buffer.from(chunk).toString() });
+    send({ kind: "output", text: decoder.write(Buffer.from(chunk)) });
     const done = rest.at(-1);
     if (typeof done === "function") process.nextTick(done);
     return true;

@@ -5,13 +5,14 @@ import { codeOf } from "../../base/errors.ts";
 import { isInside } from "../../base/paths.ts";
 import { type Denial, denialError, deny } from "../../capabilities/denial.ts";
 import { accessAt, capabilityFor, hasProtectedName, ruleAt } from "../sandbox/file-rules.ts";
+import { isPlaceholder } from "../sandbox/placeholder.ts";
 import type { Reach } from "../sandbox/reach.ts";
 
 /** A probe only asks about a path. `replace` changes the entry itself, and not what it links to, with all below it. */
 export type Use = "probe" | "probe entry" | "probe write" | "read" | "write" | "replace";
 
 // Taken before the guards replace them.
-const [realpath, readlink] = [fs.realpathSync.native, fs.readlinkSync];
+const [realpath, readlink, stat] = [fs.realpathSync.native, fs.readlinkSync, fs.statSync];
 const MAX_LINKS = 40;
 
 /** What `fs` would take for a path. A descriptor was checked when it was opened. */
@@ -73,6 +74,26 @@ export function fileCheck(
     return { name, capability: capabilityFor(writes ? "write" : "read", path, reach), use: doing };
   }
 
+  const named = new Set(rules.flatMap(({ path, granted }) => (granted ? path : [])));
+  const written = new Set<string>();
+
+  /** A file that is granted by itself is not always what it would be to code that runs unconfined. */
+  function namedFileError(use: Use, path: string): Error | undefined {
+    const stats = named.has(path) ? stat(path, { throwIfNoEntry: false }) : undefined;
+    if (!stats?.isFile()) return undefined;
+    if (stats.nlink === 0) {
+      const message = `ESTALE: ${path} was replaced while ${name} ran, and is there for it again from its next call`;
+      return Object.assign(new Error(message), { code: "ESTALE", path });
+    }
+    if (use === "write" || use === "replace") written.add(path);
+    if (written.has(path) || !isPlaceholder(stats)) return undefined;
+    return Object.assign(new Error(`ENOENT: no such file or directory, '${path}'`), {
+      code: "ENOENT",
+      errno: -2,
+      path,
+    });
+  }
+
   return (use, value) => {
     const given = pathOf(value);
     // Node has its own errors for these.
@@ -80,7 +101,10 @@ export function fileCheck(
     const absolute = sep !== "/" ? resolve(given) : isAbsolute(given) ? given : `${process.cwd()}/${given}`;
     const path = landing(absolute, use !== "replace" && use !== "probe entry");
     const denial = refusal(use, path);
-    if (!denial) return void onUse(path);
+    if (!denial) {
+      onUse(path);
+      return namedFileError(use, path);
+    }
     if (!use.startsWith("probe")) return deny(denial);
     // Libraries look for files in every folder up to the root, and take only this code for "not here".
     const { message, hint } = denialError(denial);

@@ -2,6 +2,7 @@
 import fs, { type Dirent } from "node:fs";
 import Module from "node:module";
 import { dirname, isAbsolute, resolve, sep } from "node:path";
+import { isInside } from "../../base/paths.ts";
 import { deny } from "../../capabilities/denial.ts";
 import type { Reach } from "../sandbox/reach.ts";
 import { fileCheck, pathOf, type Use } from "./file-check.ts";
@@ -118,6 +119,33 @@ export function guardFiles(name: string, reach: Reach, onUse: (path: string) => 
       return all.reduce<Error | undefined>((error, use, at) => error ?? check(use, args[at]), undefined);
     });
   }
+  // Code makes sure of a file's folder before it writes, and the folders above a grant are there already.
+  const isAboveGrant = ([path, options]: unknown[]): boolean =>
+    Boolean(optionsIn(options).recursive) &&
+    reach.rules.some(
+      (rule) => rule.granted && rule.access === "write" && isInside(resolve(pathOf(path) ?? ""), dirname(rule.path)),
+    );
+  replace(
+    fs,
+    "mkdirSync",
+    (original) =>
+      (...args) =>
+        isAboveGrant(args) ? undefined : original(...args),
+  );
+  replace(
+    fs.promises,
+    "mkdir",
+    (original) =>
+      async (...args) =>
+        isAboveGrant(args) ? undefined : original(...args),
+  );
+  replace(
+    fs,
+    "mkdir",
+    (original) =>
+      (...args) =>
+        isAboveGrant(args) ? process.nextTick(args.at(-1) as AnyFunction, null) : original(...args),
+  );
   guard("access", ([path, mode]) => {
     const error = typeof mode === "number" && mode & W_OK ? check("probe write", path) : undefined;
     return error && Object.assign(error, { code: "EACCES", errno: -13 });

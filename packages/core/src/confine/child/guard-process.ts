@@ -1,4 +1,3 @@
-import { allows } from "../../capabilities/compare.ts";
 import { deny } from "../../capabilities/denial.ts";
 import type { ExtensionSource } from "../../resources/types.ts";
 import { replace } from "./replace.ts";
@@ -6,7 +5,7 @@ import { replace } from "./replace.ts";
 const builtin = process.getBuiltinModule;
 
 /** Closes the ways to other processes and to Node's insides that its flags leave open, and explains those they close. */
-export function guardProcess({ name, capabilities }: ExtensionSource): void {
+export function guardProcess({ name }: ExtensionSource): void {
   const needsFull = (use: string): Error => deny({ name, capability: "full", use });
   const close = (holder: object, label: string, keys: string[]): void => {
     for (const key of keys) {
@@ -27,12 +26,7 @@ export function guardProcess({ name, capabilities }: ExtensionSource): void {
     replace(programs, key, () => (command) => {
       const line = /^exec(Sync)?$/.test(key) ? String(command).trim().split(/\s/)[0] : String(command);
       const program = key === "fork" ? "node" : line?.replace(/[*?\p{C}]/gu, "") || "sh";
-      if (allows(capabilities, `exec:${program}`)) throw needsFull(`node:child_process (pi.exec can run ${program})`);
-      throw deny({
-        name,
-        capability: `exec:${program}`,
-        use: `running ${program}, through pi.exec and not node:child_process`,
-      });
+      throw needsFull(`node:child_process (pi.exec can run ${program} with "exec:${program}")`);
     });
   }
 

@@ -1,11 +1,13 @@
 import { syncBuiltinESMExports } from "node:module";
 import type { ChildSetup } from "../setup.ts";
+import { mendDescriptorCalls } from "./descriptor-calls.ts";
 import { guardFiles } from "./guard-files.ts";
 import { guardProcess } from "./guard-process.ts";
 
 /** Runs before any of the extension's code. At the `kernel` level too, where it is what explains a denial. */
-export function guardChild({ source, reach }: ChildSetup, onFileUse: (path: string) => void): void {
+export function guardChild({ source, reach, flush }: ChildSetup, onFileUse: (path: string) => void): void {
   guardFiles(source.name, reach, onFileUse);
+  mendDescriptorCalls(flush);
   guardProcess(source);
   syncBuiltinESMExports();
 }

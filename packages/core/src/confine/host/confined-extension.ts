@@ -1,35 +1,36 @@
-import { isDeepStrictEqual } from "node:util";
 import { PiError } from "../../base/errors.ts";
-import { isRecord } from "../../base/record.ts";
-import { events, isEventName } from "../../events/table.ts";
-import { isView, markView } from "../../extensions/api-object.ts";
+import { events } from "../../events/table.ts";
 import type { HostLink } from "../../extensions/host.ts";
 import type { ExtensionAPI } from "../../extensions/types/api.ts";
 import type { Confinement } from "../setup.ts";
-import type { CallOptions, Connection } from "./connection.ts";
+import { eventOf, rulesFor } from "./call-rules.ts";
+import { childApi, type FactoryRun } from "./child-api.ts";
+import type { Connection } from "./connection.ts";
 import { type Recording, recordingOf } from "./records.ts";
-import { isRegistration, type Registration, type Slot, StandIns } from "./stand-ins.ts";
+import { type Slot, StandIns } from "./stand-ins.ts";
 
 const MAX_RESTARTS = 3;
+/** Where `pi.on` takes its handler. */
+const HANDLER = "/1";
+const LIFE_EVENTS = ["session_start", "session_shutdown"];
 
-type Member = (...args: unknown[]) => unknown;
-
-/** The user starts these, so they are no part of a run that happens to be under way, and outlast its abort. */
-const OUTSIDE_RUNS = ["registerCommand", "registerSubcommand", "registerShortcut"];
-
-/** A tool is handed its signal, and a handler finds it in its event or its context. */
-function signalAmong(args: unknown[]): AbortSignal | undefined {
-  const inside = (arg: unknown): unknown =>
-    typeof arg === "object" && arg !== null ? Reflect.get(arg, "signal") : undefined;
-  const isSignal = (each: unknown): each is AbortSignal => each instanceof AbortSignal;
-  return args.find(isSignal) ?? args.map(inside).find(isSignal);
+/** One of an extension's processes. */
+interface Life {
+  /** There from the launch on. */
+  connection?: Connection;
+  /** Settles once its factories and its `session_start` handlers have run. */
+  started: Promise<Connection>;
+  isReady: boolean;
+  staleGrant?(): string | undefined;
 }
 
-/** A turn waits for a tool's `prepareArguments`, which may also edit the arguments in place. */
-function limitsOf({ method, args: [tool] }: Slot, index: number): CallOptions {
-  const prepares =
-    method === "registerTool" && isRecord(tool) && isDeepStrictEqual(tool.prepareArguments, { $function: index });
-  return { mustReturn: prepares, track: prepares };
+/** Resolves to nothing as soon as `signal` aborts. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => resolve(undefined);
+    signal?.addEventListener("abort", giveUp);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", giveUp));
+  });
 }
 
 /** One confined extension through all of its processes: none until it is used, and another after a fault. */
@@ -39,11 +40,9 @@ export class ConfinedExtension {
   readonly #link: HostLink;
   readonly #standIns: StandIns;
   readonly #recording: Recording | undefined;
-  #running: Promise<Connection> | undefined;
-  /** The latest process that has finished starting. */
-  #connected: Connection | undefined;
+  #life: Life | undefined;
+  /** Less those that ended through no fault. */
   #starts = 0;
-  #stopped = false;
   /** The `session_start` calls that have returned. A new process gets them again, to rebuild its state. */
   readonly #sessionStarts = new Map<Slot, unknown[]>();
 
@@ -51,131 +50,120 @@ export class ConfinedExtension {
     this.#confinement = confinement;
     this.#api = api;
     this.#link = link;
-    this.#standIns = new StandIns(api, (slot, index, args) => this.#call(slot, index, args));
+    this.#standIns = new StandIns(api, (slot, path, args) => this.#call(slot, path, args));
     this.#recording = recordingOf(confinement);
   }
 
   async load(): Promise<void> {
     const recorded = this.#link.eager ? undefined : this.#recording?.read();
-    if (!recorded) await this.#connection();
+    if (!recorded) await this.#living().started;
     // Only a running process hears of a shutdown, and it subscribes as it starts.
     const needed = recorded?.filter(({ method, args }) => method !== "on" || args[0] !== "session_shutdown");
     for (const registration of needed ?? []) this.#standIns.replay(registration);
   }
 
   stop(): void {
-    this.#stopped = true;
-    this.#running?.then(
+    this.#life?.started.then(
       (connection) => connection.close(),
       () => {},
     );
   }
 
-  interrupt(): void {
-    this.#connected?.interrupt();
+  #error(code: "EXTENSION_FAILED" | "EXTENSION_STOPPED", what: string, hint: string): PiError {
+    return new PiError(code, `${this.#confinement.source.name} ${what}`, hint);
   }
 
-  #connection(): Promise<Connection> {
-    const { name } = this.#confinement.source;
-    if (this.#running) return this.#running;
+  #living(): Life {
+    if (this.#life) return this.#life;
     this.#link.owner.assertActive();
     if (this.#starts > MAX_RESTARTS) {
-      const message = `${name} has stopped ${this.#starts} times, and is not started again in this session`;
-      throw new PiError("EXTENSION_FAILED", message, "Mend it, then reload.");
+      const what = `has stopped ${this.#starts} times, and is not started again in this session`;
+      throw this.#error("EXTENSION_FAILED", what, "Mend it, then reload.");
     }
-    const running = this.#start(() => {
-      if (this.#running === running) this.#running = undefined;
-    });
-    this.#running = running;
-    return running;
+    this.#starts++;
+    const life: Life = { isReady: false, started: Promise.resolve().then(() => this.#start(life)) };
+    this.#life = life;
+    return life;
   }
 
-  async #start(onEnd: () => void): Promise<Connection> {
-    this.#starts++;
-    let connection: Connection | undefined;
+  async #start(life: Life): Promise<Connection> {
+    const onEnd = (): void => {
+      if (this.#life === life) this.#life = undefined;
+    };
     try {
       // Loaded only now, so that a run which uses no confined extension pays nothing for them.
       const { startProcess } = await import("./start-process.ts");
-      const factory = { running: true, registrations: [] as Registration[] | undefined };
-      const started = await startProcess(this.#confinement, this.#link, (error, failedCalls) => {
-        onEnd();
-        if (!failedCalls) this.#link.onFault(error);
-      });
-      connection = started.connection;
-      this.#standIns.unbind();
-      await started.open(this.#childApi(factory, started.members));
+      const { connection, members, open, staleGrant } = await startProcess(
+        this.#confinement,
+        this.#link,
+        (error, failedCalls) => {
+          onEnd();
+          if (error.code === "EXTENSION_STOPPED") this.#starts--;
+          if (!failedCalls) this.#link.onFault(error);
+        },
+      );
+      const [standIns, { owner }] = [this.#standIns, this.#link];
+      standIns.unbind();
+      life.connection = connection;
+      const factory: FactoryRun = { running: true, registrations: [], onlyRegisters: true };
+      const validity = await open(childApi({ api: this.#api, replaced: members, owner, standIns, factory }));
       factory.running = false;
-      this.#standIns.dropLeftovers();
-      // What a server or a file said while loading may differ next time.
-      await this.#recording?.write(started.lookedOutside() ? undefined : factory.registrations);
-      for (const [slot, args] of this.#sessionStarts) {
-        if (slot.functions?.[0]) await connection.invoke(slot.functions[0], args, { mustReturn: true });
-      }
-      if (this.#stopped) connection.close();
-      this.#connected = connection;
+      standIns.dropLeftovers();
+      await this.#recording?.write(factory.registrations, factory.onlyRegisters ? validity : "nowhere");
+      await this.#repeatSessionStarts(life, connection);
+      Object.assign(life, { isReady: true, staleGrant });
       return connection;
     } catch (error) {
-      connection?.close();
+      life.connection?.close();
       onEnd();
       throw error;
     }
   }
 
-  /** The `pi` that the child calls: the checked one, with registrations going through the stand-ins. */
-  #childApi(factory: { running: boolean; registrations?: Registration[] }, replaced: Partial<ExtensionAPI>): object {
-    const wrap = (holder: object, prefix: string): object => {
-      const members = Object.entries(Object.getOwnPropertyDescriptors(holder)).map(([key, { value }]) => {
-        const method = prefix + key;
-        if (typeof value !== "function") {
-          const inner: unknown = Reflect.get(holder, key);
-          const shown = isView(inner) ? wrap(inner, `${key}.`) : inner;
-          return [key, { get: () => shown }];
-        }
-        const member: Member = (...args) => {
-          if (isRegistration(method)) {
-            this.#link.owner.assertActive();
-            const { registration, undo } = this.#standIns.register(method, args, factory.running);
-            if (factory.running) factory.registrations?.push(registration);
-            return (
-              undo &&
-              (() => {
-                if (factory.running) factory.registrations = undefined;
-                undo();
-              })
-            );
-          }
-          if (factory.running && !method.startsWith("get")) factory.registrations = undefined;
-          if (method.startsWith("unregister")) this.#standIns.forget(method, args[0]);
-          return ((Reflect.get(replaced, method) ?? value) as Member)(...args);
-        };
-        return [key, { value: member }];
-      });
-      return markView(Object.defineProperties({}, Object.fromEntries(members)));
-    };
-    return wrap(this.#api, "");
+  async #repeatSessionStarts(life: Life, connection: Connection): Promise<void> {
+    for (const [slot, args] of this.#sessionStarts) {
+      const handler = slot.functions?.get(HANDLER);
+      try {
+        if (handler) await connection.invoke(handler, args, { mustReturn: true, buildsState: true });
+      } catch (error) {
+        // As at the first start, a handler that throws costs no more than itself.
+        if (this.#life !== life) throw error;
+        this.#link.onFault(error);
+      }
+    }
   }
 
-  async #call(slot: Slot, index: number, args: unknown[]): Promise<unknown> {
-    const event = slot.method === "on" && isEventName(slot.name) ? slot.name : undefined;
+  async #call(slot: Slot, path: string, args: unknown[]): Promise<unknown> {
+    const event = eventOf(slot);
+    const kind = event && events[event].kind;
     // A process that is not running has nothing to clean up.
-    if (event === "session_shutdown" && !this.#running) return undefined;
-    const signal = OUTSIDE_RUNS.includes(slot.method) ? undefined : signalAmong(args);
+    if (event === "session_shutdown" && !this.#life) return undefined;
+    const rules = rulesFor(this.#link.owner, slot, path, args);
     // Nor is one started only to hear how an aborted run ends.
-    if (event && events[event].kind === "notify" && signal?.aborted && !this.#running) return undefined;
+    if (kind === "notify" && rules.signal?.aborted && !this.#life?.isReady) return undefined;
 
-    const connection = await this.#connection();
-    const target = slot.functions?.[index];
+    const stale = event === "session_shutdown" ? undefined : this.#life?.staleGrant?.();
+    if (stale) this.#life?.connection?.retire(`was restarted, to see the new ${stale}`);
+    const life = this.#living();
+    // A start may itself bring these about and wait for them, as `await pi.setModel()` does.
+    const cannotWait = event ? kind === "notify" && !LIFE_EVENTS.includes(event) : slot.method === "registerProvider";
+    const isOpen = life.isReady || (cannotWait && slot.functions);
+    const connection = (isOpen && life.connection) || (await unlessAborted(life.started, rules.signal));
+    if (!connection) {
+      if (kind === "notify") return undefined;
+      throw this.#error("EXTENSION_STOPPED", "was still starting at the abort", "Try again.");
+    }
+    const target = slot.functions?.get(path);
     if (!target) {
       // A gate that was set up late and lost in a crash goes on blocking.
-      const lostGate = event && events[event].kind === "gate" && !slot.byFactory;
-      if (slot.undo && !lostGate) return slot.undo();
-      const message = `${this.#confinement.source.name} no longer registers ${slot.name}`;
-      throw new PiError("EXTENSION_FAILED", message, "Reload to see what it offers now.");
+      if (kind === "gate" && !slot.byFactory) {
+        const what = `lost a ${slot.name} handler when it stopped, and so blocks until pi is reloaded`;
+        throw this.#error("EXTENSION_FAILED", what, "Run /reload, or the command that set that handler up.");
+      }
+      if (slot.undo) return slot.undo();
+      throw this.#error("EXTENSION_FAILED", `no longer registers ${slot.name}`, "Reload to see what it offers now.");
     }
-    const limits = event ? { mustReturn: true, track: Boolean(events[event].mutate) } : limitsOf(slot, index);
-    // A process that a stray Escape ended in its `session_start` would come back without its state.
-    const interruptible = !signal && event !== "session_start";
-    const result = await connection.invoke(target, args, { ...limits, signal, interruptible });
+    const result = await connection.invoke(target, args, rules);
     if (event === "session_start") this.#sessionStarts.set(slot, args);
     return result;
   }

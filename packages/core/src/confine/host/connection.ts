@@ -9,6 +9,7 @@ import { frame, messageReader } from "../link/lines.ts";
 import { type Answer, type ChildMessage, ChildMessageSchema, type HostMessage } from "../link/messages.ts";
 import { Peer } from "../link/peer.ts";
 import type { Launched } from "../sandbox/launch.ts";
+import { Waits } from "./waits.ts";
 import { type CallLimits, Watch } from "./watch.ts";
 
 const childMessage = TypeCompiler.Compile(ChildMessageSchema);
@@ -55,6 +56,7 @@ export class Connection {
   readonly #options: ConnectionOptions;
   readonly #peer: Peer;
   readonly #watch: Watch;
+  readonly #waits = new Waits();
   readonly #pending = new Map<number, Pending>();
   readonly #refs = new WeakMap<object, number>();
   #calls = 0;
@@ -74,8 +76,7 @@ export class Connection {
     });
     this.#watch = new Watch(options.hangMs, {
       ping: () => this.#write(TO_CHILD, { kind: "ping" }),
-      isWaitingForHost: () => this.#peer.owed > 0,
-      onStuck: (reason) => this.#fail(reason),
+      onStuck: (reason, byAbort) => this.#fail(reason, byAbort),
     });
 
     const { child } = launched;
@@ -105,7 +106,7 @@ export class Connection {
 
   /** Calls the child's entry. */
   open(args: unknown[]): Promise<unknown> {
-    return this.#call(0, args, { mustReturn: true });
+    return this.#call(0, args, { mustReturn: true, buildsState: true });
   }
 
   /** Calls a function that the child handed over. */
@@ -119,14 +120,24 @@ export class Connection {
     this.#write(TO_CHILD, { kind: "call", id: 0, ref: this.#refs.get(proxy) ?? -1, args: encoded, track: false });
   }
 
+  /** Ends the process through no fault of its own, unless a call is under way. */
+  retire(reason: string): void {
+    const error = new PiError(
+      "EXTENSION_STOPPED",
+      `${this.#options.name} ${reason}`,
+      "It starts again when it is used.",
+    );
+    if (this.#pending.size === 0) this.#end(error);
+  }
+
   interrupt(): void {
     this.#watch.interrupt();
   }
 
-  /** Ends the process once its calls have returned: a command that replaces the session outlives that session. */
+  /** Ends the process once its calls have returned and its change of session is over: both outlive the old session. */
   close(): void {
     this.#closing = true;
-    if (this.#pending.size === 0) this.#fail("was closed");
+    if (this.#pending.size === 0 && !this.#waits.changesSession) this.#fail("was closed");
   }
 
   #pipe(fd: number): Socket {
@@ -147,7 +158,10 @@ export class Connection {
       if (this.#ended) throw this.#ended;
       const encoded = args.map((arg) => this.#peer.encode(arg));
       this.#pending.set(id, { resolve, reject, tracked: track ? args[0] : undefined });
-      unwatch = this.#watch.add(limits, (reason) => reject(this.#error(reason)));
+      unwatch = this.#watch.add(limits, {
+        giveUp: (reason, byAbort) => reject(this.#error(reason, byAbort)),
+        isWaitingForHost: () => this.#waits.excuse(id),
+      });
       this.#write(TO_CHILD, { kind: "call", id, ref, args: encoded, track });
     }).finally(() => {
       unwatch();
@@ -183,12 +197,14 @@ export class Connection {
   #answer(ref: number, key: string | undefined, args: unknown[] | undefined): Answer {
     const target = this.#peer.exports.get(ref);
     if (key !== undefined && !(isView(target) && Object.hasOwn(target, key))) throw new Error("it names no member");
+    const afterCall = this.#calls;
     try {
       const member: unknown = key === undefined ? target : Reflect.get(target, key);
-      return {
-        ok: true,
-        value: this.#peer.encode(args ? Reflect.apply(member as () => unknown, undefined, args) : member),
-      };
+      const value: unknown = args ? Reflect.apply(member as () => unknown, undefined, args) : member;
+      if (value instanceof Promise) {
+        void this.#waits.add(value, { member: key ?? "", afterCall }).then(() => this.#closing && this.close());
+      }
+      return { ok: true, value: this.#peer.encode(value) };
     } catch (error) {
       return { ok: false, value: this.#peer.encode(error) };
     }
@@ -200,13 +216,17 @@ export class Connection {
     return `ended its process (${signal ?? `exit code ${code}`})${said ? `: ${said}` : ""}`;
   }
 
-  #error(reason: string): PiError {
-    return new PiError("EXTENSION_FAILED", `${this.#options.name} ${reason}`, "Tell its author, or remove it.");
+  #error(reason: string, byAbort?: boolean): PiError {
+    const message = `${this.#options.name} ${reason}`;
+    return new PiError(byAbort ? "EXTENSION_STOPPED" : "EXTENSION_FAILED", message, "Tell its author, or remove it.");
   }
 
-  #fail(reason: string): void {
+  #fail(reason: string, byAbort?: boolean): void {
+    this.#end(this.#error(reason, byAbort));
+  }
+
+  #end(error: PiError): void {
     if (this.#ended) return;
-    const error = this.#error(reason);
     this.#ended = error;
     this.#launched.kill();
     const pending = [...this.#pending.values()];

@@ -9,6 +9,7 @@ import { grantedVariables } from "../sandbox/environment.ts";
 import type { Confinement } from "../setup.ts";
 import type { Registration } from "./stand-ins.ts";
 
+const FORMAT = 2;
 /** It is read at every start. */
 const MAX_RECORD = 4 * 1024 * 1024;
 
@@ -19,11 +20,25 @@ const RecordSchema = Type.Array(
   }),
 );
 
+/** Where a record holds. With `nowhere`, the factory does more than register, and has to run at each start. */
+export type Validity = "anywhere" | "in this folder" | "nowhere";
+
 /** What a package's factory registered when it last ran, so that its process need not start until it is used. */
 export interface Recording {
   read(): Registration[] | undefined;
-  /** With nothing, the factory does more than register, and has to run at each start. */
-  write(registrations: Registration[] | undefined): Promise<void>;
+  write(registrations: Registration[], validity: Validity): Promise<void>;
+}
+
+/** A description may tell the model what day it is. */
+const holdsDate = (text: string): boolean => text.includes(String(new Date().getFullYear()));
+
+function readRecord(path: string): Registration[] | undefined {
+  try {
+    return checkShape(RecordSchema, JSON.parse(readFileSync(path, "utf8")), path);
+  } catch {
+    // It is a cache: the factory runs instead.
+    return undefined;
+  }
 }
 
 /** Only a tree in the store is known not to have changed. */
@@ -33,34 +48,30 @@ export function recordingOf({ source, locations }: Confinement): Recording | und
   // An install records while the tree is still being staged elsewhere.
   const entries = source.entries.map((entry) => entry.slice(sourceInfo.baseDir?.length));
   const variables = grantedVariables(capabilities);
+  const pathFor = (folder?: string): string => {
+    const key = digest([VERSION, FORMAT, tree, entries, capabilities, variables, folder]);
+    return join(locations.agentDir, "cache", "registrations", `${key.slice(0, 40)}.json`);
+  };
   // A path that is closed to it from one working folder may be granted from another.
-  const folder = capabilities.some((each) => /^(read|write):/.test(each)) ? locations.cwd : undefined;
-  const key = digest([VERSION, tree, entries, capabilities, variables, folder]);
-  const path = join(locations.agentDir, "cache", "registrations", `${key.slice(0, 40)}.json`);
-  const secrets = Object.entries(variables).flatMap(
-    ([name, value]) => (/KEY|TOKEN|SECRET|PASS|CRED|AUTH/i.test(name) && value) || [],
-  );
+  const hasFileGrant = capabilities.some((each) => /^(read|write):/.test(each));
+  const holdsSecret = (text: string): boolean =>
+    Object.entries(variables).some(
+      ([name, value]) =>
+        /KEY|TOKEN|SECRET|PASS|CRED|AUTH/i.test(name) && value && text.includes(JSON.stringify(value).slice(1, -1)),
+    );
 
-  function read(): Registration[] | undefined {
-    try {
-      return checkShape(RecordSchema, JSON.parse(readFileSync(path, "utf8")), path);
-    } catch {
-      // It is a cache: the factory runs instead.
-      return undefined;
-    }
-  }
   return {
-    read,
-    async write(registrations) {
+    read: () => (hasFileGrant ? undefined : readRecord(pathFor())) ?? readRecord(pathFor(locations.cwd)),
+    async write(registrations, validity) {
       const text = JSON.stringify(registrations);
+      const [shared, local] = [pathFor(), pathFor(locations.cwd)];
+      const kept = validity !== "nowhere" && text.length <= MAX_RECORD && !holdsSecret(text) && !holdsDate(text);
+      const wanted = validity === "anywhere" && !hasFileGrant ? shared : local;
       try {
-        if (
-          !text ||
-          text.length > MAX_RECORD ||
-          secrets.some((secret) => text.includes(JSON.stringify(secret).slice(1, -1)))
-        )
-          rmSync(path, { force: true });
-        else if (text !== JSON.stringify(read())) await replaceFile(path, text, 0o600);
+        for (const path of [shared, local]) {
+          if (!kept || path !== wanted) rmSync(path, { force: true });
+          else if (text !== JSON.stringify(readRecord(path))) await replaceFile(path, text, 0o600);
+        }
       } catch {
         // A read-only agent folder costs only time.
       }

@@ -3,7 +3,7 @@ import { PiError } from "../../base/errors.ts";
 import { isRecord } from "../../base/record.ts";
 import type { ExtensionAPI } from "../../extensions/types/api.ts";
 
-/** A call of `pi.on`, `pi.events.on` or `pi.register…`, as data. Each function in `args` is `{ $function: its number }`. */
+/** A call of `pi.on`, `pi.events.on` or `pi.register…`, as data. Each function in `args` is `{ $function: its path }`. */
 export interface Registration {
   method: string;
   args: unknown[];
@@ -12,8 +12,8 @@ export interface Registration {
 export interface Slot extends Registration {
   /** The event's, tool's or command's name. */
   name: string;
-  /** The child's functions, where the process now running has made this registration. */
-  functions?: object[];
+  /** The child's functions by their paths, where the process now running has made this registration. */
+  functions?: Map<string, object>;
   byFactory: boolean;
   undo?: () => void;
 }
@@ -24,12 +24,22 @@ const SUBSCRIPTIONS = ["on", "events.on"];
 export const isRegistration = (method: string): boolean =>
   SUBSCRIPTIONS.includes(method) || method.startsWith("register");
 
-function mapLeaves(value: unknown, replace: (leaf: unknown) => unknown, isLeaf: (value: unknown) => boolean): unknown {
-  if (isLeaf(value)) return replace(value);
-  if (Array.isArray(value)) return value.map((item) => mapLeaves(item, replace, isLeaf));
-  if (!isRecord(value)) return value;
-  const fields = Object.entries(value).filter(([, inner]) => inner !== undefined);
-  return Object.fromEntries(fields.map(([key, inner]) => [key, mapLeaves(inner, replace, isLeaf)]));
+type Call = (slot: Slot, path: string, args: unknown[]) => Promise<unknown>;
+
+/** A leaf's path is like `/0/execute`. */
+function mapLeaves(
+  args: unknown[],
+  replace: (leaf: unknown, path: string) => unknown,
+  isLeaf: (value: unknown) => boolean,
+): unknown[] {
+  function walk(value: unknown, path: string): unknown {
+    if (isLeaf(value)) return replace(value, path);
+    if (Array.isArray(value)) return value.map((item, at) => walk(item, `${path}/${at}`));
+    if (!isRecord(value)) return value;
+    const fields = Object.entries(value).filter(([, inner]) => inner !== undefined);
+    return Object.fromEntries(fields.map(([key, inner]) => [key, walk(inner, `${path}/${key}`)]));
+  }
+  return walk(args, "") as unknown[];
 }
 
 /**
@@ -38,12 +48,12 @@ function mapLeaves(value: unknown, replace: (leaf: unknown) => unknown, isLeaf: 
  */
 export class StandIns {
   readonly #api: ExtensionAPI;
-  readonly #call: (slot: Slot, index: number, args: unknown[]) => Promise<unknown>;
+  readonly #call: Call;
   readonly #slots = new Map<string, Slot>();
   /** An extension may subscribe to one event many times. Its nth subscription is the same in each process. */
   #counts = new Map<string, number>();
 
-  constructor(api: ExtensionAPI, call: (slot: Slot, index: number, args: unknown[]) => Promise<unknown>) {
+  constructor(api: ExtensionAPI, call: Call) {
     this.#api = api;
     this.#call = call;
   }
@@ -56,11 +66,15 @@ export class StandIns {
 
   /** Takes a registration from the running process. Returns it as data, and what the API's method returned. */
   register(method: string, given: unknown[], byFactory: boolean): { registration: Registration; undo?: () => void } {
-    const functions: object[] = [];
-    const mark = (each: unknown): object => ({ $function: functions.push(each as object) - 1 });
-    const registration = { method, args: mapLeaves(given, mark, (each) => typeof each === "function") as unknown[] };
+    const functions = new Map<string, object>();
+    const mark = (each: unknown, path: string): object => {
+      functions.set(path, each as object);
+      return { $function: path };
+    };
+    const registration = { method, args: mapLeaves(given, mark, (each) => typeof each === "function") };
     const slot = this.replay(registration, byFactory);
-    slot.functions = functions;
+    // A provider's registrations add up, so an earlier one's functions are still in use.
+    slot.functions = new Map([...((method === "registerProvider" && slot.functions) || []), ...functions]);
     return { registration, undo: slot.undo };
   }
 
@@ -96,10 +110,10 @@ export class StandIns {
 
   #apply(slot: Slot, args: unknown[]): unknown {
     const standIn =
-      (mark: unknown) =>
+      (_: unknown, path: string) =>
       (...given: unknown[]) =>
-        this.#call(slot, (mark as { $function: number }).$function, given);
-    const live = mapLeaves(args, standIn, (each) => isRecord(each) && typeof each.$function === "number") as unknown[];
+        this.#call(slot, path, given);
+    const live = mapLeaves(args, standIn, (each) => isRecord(each) && typeof each.$function === "string");
     const [holder, method] = slot.method === "events.on" ? [this.#api.events, "on"] : [this.#api, slot.method];
     return Reflect.apply(Reflect.get(holder, method), holder, live);
   }

@@ -3,8 +3,10 @@ import { deny } from "../../capabilities/denial.ts";
 import type { HostLink } from "../../extensions/host.ts";
 import type { ExtensionAPI } from "../../extensions/types/api.ts";
 import { launch } from "../sandbox/launch.ts";
-import type { ChildSetup, Confinement } from "../setup.ts";
+import type { ChildSetup, Confinement, FactoryFacts } from "../setup.ts";
 import type { Connection, ConnectionOptions } from "./connection.ts";
+import { flushFor, followMounts } from "./granted-files.ts";
+import type { Validity } from "./records.ts";
 
 const DEFAULT_HANG_SECONDS = 30;
 
@@ -12,10 +14,10 @@ export interface StartedProcess {
   connection: Connection;
   /** The members of `pi` that work differently for a confined extension. */
   members: Partial<ExtensionAPI>;
-  /** Whether it used the network, or files that can change. */
-  lookedOutside(): boolean;
-  /** Runs the extension's factories. */
-  open(api: object): Promise<unknown>;
+  /** A granted path that is no longer what the process sees there. */
+  staleGrant(): string | undefined;
+  /** Runs the extension's factories, and says where a record of what they registered would hold. */
+  open(api: object): Promise<Validity>;
 }
 
 /** Launches a confined process, and joins it to what the host does on its behalf. */
@@ -26,6 +28,7 @@ export async function startProcess(
 ): Promise<StartedProcess> {
   const { source, settings, onMissingImport } = confinement;
   const launched = await launch(confinement);
+  const staleGrant = followMounts(launched);
   // These load while the child starts up. In the bundle that takes no turn of the event loop, so no event is missed.
   const [{ Connection }, { serveNetwork }, { confinedExec }] = await Promise.all([
     import("./connection.ts"),
@@ -40,25 +43,32 @@ export async function startProcess(
     fallbackProxy: settings.httpProxy,
     tell: (listener, event) => connection.tell(listener, [event]),
   });
-  launched.child.once("close", close);
-  let usedFiles = false;
+  const interrupt = (): void => connection.interrupt();
+  link.interrupts.add(interrupt);
+  launched.child.once("close", () => {
+    link.interrupts.delete(interrupt);
+    close();
+  });
   const setup: ChildSetup = {
     network,
     source,
     loader: { cacheDir: launched.cacheDir, onMissingImport },
     reach: launched.sandbox.reach,
     dataDir: realTarget(launched.dataDir),
-    reportFileUse() {
-      usedFiles = true;
-    },
+    flush: (path) => flushFor(launched.sandbox.reach, path),
     reportDenial: (capability, use) =>
       void deny({ name: source.name, capability: String(capability), use: String(use) }),
   };
   const members = { exec: confinedExec(confinement, launched, link.owner) };
   return {
     connection,
-    lookedOutside: () => usedFiles || used(),
     members,
-    open: (api) => connection.open([setup, api]),
+    staleGrant,
+    async open(api) {
+      const { usedFiles, usedFolder, leftWork }: FactoryFacts = Object(await connection.open([setup, api]));
+      // What a server or a file said while loading may differ next time.
+      if (usedFiles || leftWork || used()) return "nowhere";
+      return usedFolder ? "in this folder" : "anywhere";
+    },
   };
 }

@@ -2,19 +2,22 @@ export interface CallLimits {
   /** A handler or a factory holds up the agent, so it has a time limit. A tool or a command may take as long as it needs. */
   mustReturn?: boolean;
   signal?: AbortSignal;
-  /** For a call that has no signal: the user's abort ends it only if it spins. */
-  interruptible?: boolean;
+  /** No abort ends the process during this call: it would come back without the state that the call builds. */
+  buildsState?: boolean;
 }
 
 interface Watched {
   ping(): void;
-  isWaitingForHost(): boolean;
   /** The process answers nothing, and has to be ended. */
-  onStuck(reason: string): void;
+  onStuck(reason: string, byAbort?: boolean): void;
 }
 
-interface Call extends CallLimits {
-  giveUp(reason: string): void;
+interface Caller {
+  giveUp(reason: string, byAbort?: boolean): void;
+  isWaitingForHost(): boolean;
+}
+
+interface Call extends CallLimits, Caller {
   busyMs: number;
   /** Absent for a call that began after the abort: clean-up may take its time. */
   sinceAbortMs?: number;
@@ -44,8 +47,8 @@ export class Watch {
   }
 
   /** Returns the function to call when the call is over. */
-  add(limits: CallLimits, giveUp: (reason: string) => void): () => void {
-    const call: Call = { ...limits, giveUp, busyMs: 0, sinceAbortMs: limits.signal?.aborted ? undefined : 0 };
+  add(limits: CallLimits, caller: Caller): () => void {
+    const call: Call = { ...limits, ...caller, busyMs: 0, sinceAbortMs: limits.signal?.aborted ? undefined : 0 };
     this.#calls.add(call);
     // Calls often come in a row, so the timer lasts until a tick finds none.
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS);
@@ -56,8 +59,9 @@ export class Watch {
     };
   }
 
+  /** The user has aborted. That ends a call with no signal only if it spins. */
   interrupt(): void {
-    for (const call of this.#calls) if (call.interruptible) call.sinceInterruptMs ??= 0;
+    for (const call of this.#calls) call.sinceInterruptMs ??= 0;
   }
 
   pong(): void {
@@ -75,18 +79,18 @@ export class Watch {
     this.#silentMs = (this.#silentMs ?? -TICK_MS) + TICK_MS;
     if (this.#silentMs >= this.#hangMs) this.#watched.onStuck(`did not respond for ${seconds} s, and was stopped`);
 
-    const spinning = this.#silentMs >= ABORT_GRACE_MS - TICK_MS;
+    const spinning = this.#silentMs >= ABORT_GRACE_MS - TICK_MS && ![...this.#calls].some((call) => call.buildsState);
     for (const call of this.#calls) {
       if (call.sinceInterruptMs !== undefined) call.sinceInterruptMs += TICK_MS;
       if (call.sinceInterruptMs === ABORT_GRACE_MS) {
         call.sinceInterruptMs = undefined;
-        if (spinning) this.#watched.onStuck(DEAF);
+        if (spinning) this.#watched.onStuck(DEAF, true);
       }
       if (call.signal?.aborted && call.sinceAbortMs !== undefined) call.sinceAbortMs += TICK_MS;
-      if (!this.#watched.isWaitingForHost()) call.busyMs += TICK_MS;
+      if (!call.isWaitingForHost()) call.busyMs += TICK_MS;
       if ((call.sinceAbortMs ?? 0) >= ABORT_GRACE_MS) {
-        if (spinning) this.#watched.onStuck(DEAF);
-        else call.giveUp("did not return after the abort");
+        if (spinning) this.#watched.onStuck(DEAF, true);
+        else call.giveUp("did not return after the abort", true);
       } else if (call.mustReturn && call.busyMs > this.#hangMs + TICK_MS) {
         call.giveUp(`did not return within ${seconds} s`);
       }

@@ -19,6 +19,7 @@ const Changes = Type.Array(
 const UpkeepSchema = Type.Union([
   message("settle", { ref: Id, ...Outcome }),
   message("abort", { ref: Id }),
+  message("forget", { ref: Id }),
   message("release", { ref: Id, count: Id }),
 ]);
 

@@ -1,4 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { applyChanges } from "../../base/apply-changes.ts";
@@ -85,6 +87,19 @@ test("data arrives as it was sent, however the bytes are split", () => {
       expect(host.decode(arrived)).toEqual(value);
     }),
   );
+});
+
+test("a signal's stand-in is let go once the signal is garbage", async () => {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  const { host } = ends();
+  const child = new Peer({ send: (message) => host.keepUp(message), call() {} });
+  const cross = (signal: AbortSignal) => host.decode(overTheWire(child.encode(signal))) as AbortSignal;
+  const kept = new AbortController();
+  const [live, lost] = [cross(kept.signal), new WeakRef(cross(new AbortController().signal))];
+  await expect.poll(() => collect() ?? lost.deref() === undefined, { timeout: 10_000 }).toBe(true);
+  kept.abort();
+  expect(live.aborted).toBe(true);
 });
 
 test("depth is measured by the brackets outside strings", () => {

@@ -43,25 +43,19 @@ function expect<T>(value: unknown, type: "number" | "string" | "function" | "arr
  */
 export class Peer {
   readonly exports = new Exports();
-  /** How many of this end's promises the other may be waiting for. */
-  owed = 0;
   readonly #imports: Imports;
   readonly #promises = new Map<number, { resolve(value: unknown): void; reject(error: unknown): void }>();
   readonly #signals = new Map<number, AbortController>();
   readonly #options: PeerOptions;
   readonly #isHost: boolean;
-  readonly #holders = new WeakMap<object, object>();
+  /** Most signals are never aborted, and the other end would keep their stand-ins for ever. */
+  readonly #lostSignals = new FinalizationRegistry((ref: number) => this.#options.send({ kind: "forget", ref }));
   #promiseCount = 0;
 
   constructor(options: PeerOptions) {
     this.#options = options;
     this.#isHost = options.membersOf !== undefined;
     this.#imports = new Imports((ref, count) => options.send({ kind: "release", ref, count }));
-  }
-
-  /** The object on which a function was found, to be its `this`. */
-  holderOf(method: object): object | undefined {
-    return this.#holders.get(method);
   }
 
   encode(value: unknown, path: Set<unknown> = new Set()): unknown {
@@ -87,7 +81,7 @@ export class Peer {
     if (value instanceof AbortSignal) {
       const known = this.exports.has(value);
       const ref = this.exports.idOf(value);
-      if (!known) value.addEventListener("abort", () => this.#options.send({ kind: "abort", ref }), { once: true });
+      if (!known) this.#follow(value, ref);
       return { $: "signal", ref, aborted: value.aborted };
     }
     if (value instanceof Error) {
@@ -108,21 +102,23 @@ export class Peer {
       return { $: "stream", next: encode(next), result: encode(() => value.result()) };
     }
     if ("toJSON" in value && typeof value.toJSON === "function") return encode(value.toJSON());
-    const entries = Object.entries(value);
-    for (const [, inner] of entries) if (typeof inner === "function") this.#holders.set(inner, value);
-    const fields = Object.fromEntries(entries.map(([key, inner]) => [key, encode(inner)]));
+    // An extension's method keeps its `this`, though several objects may share the function.
+    const held = (inner: unknown): unknown =>
+      typeof inner === "function" && !this.#isHost ? inner.bind(value) : inner;
+    const fields = Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, encode(held(inner))]));
     return Object.hasOwn(fields, "$") ? { $: "object", fields } : fields;
+  }
+
+  #follow(signal: AbortSignal, ref: number): void {
+    signal.addEventListener("abort", () => this.#options.send({ kind: "abort", ref }), { once: true });
+    this.#lostSignals.register(signal, ref);
   }
 
   #sendWhenSettled(promise: Promise<unknown>): number {
     const ref = ++this.#promiseCount;
     const send = (ok: boolean, value: unknown): void =>
       this.#options.send({ kind: "settle", ref, ok, value: this.encode(value) });
-    this.owed++;
-    promise
-      .finally(() => this.owed--)
-      .then((value) => send(true, value))
-      .catch((error) => send(false, error));
+    promise.then((value) => send(true, value)).catch((error) => send(false, error));
     return ref;
   }
 
@@ -209,13 +205,13 @@ export class Peer {
   keepUp(message: Upkeep): void {
     const { ref } = message;
     if (message.kind === "release") this.exports.release(ref, message.count);
-    else if (message.kind === "abort") {
-      this.#signals.get(ref)?.abort();
-      this.#signals.delete(ref);
-    } else {
+    else if (message.kind === "settle") {
       const value = this.decodeOutcome(message.ok, message.value);
       this.#promises.get(ref)?.[message.ok ? "resolve" : "reject"](value);
       this.#promises.delete(ref);
+    } else {
+      if (message.kind === "abort") this.#signals.get(ref)?.abort();
+      this.#signals.delete(ref);
     }
   }
 

@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import { ancestors, isInside, resolveUserPath } from "../../base/paths.ts";
 import { realTarget } from "../../base/real-target.ts";
 import { parseCapability } from "../../capabilities/capability.ts";
@@ -8,6 +8,7 @@ import { CONFIG_DIR_NAME, type Locations } from "../../config/locations.ts";
 import type { Confinement } from "../setup.ts";
 import { accessAt, type FileRule, hasProtectedName, PROTECTED_NAMES, ruleAt } from "./file-rules.ts";
 import { ownCode, runtimeCode } from "./own-code.ts";
+import { createPlaceholder } from "./placeholder.ts";
 
 /** The files that one confined process, and each program that it runs, can reach. */
 export interface Reach {
@@ -17,9 +18,6 @@ export interface Reach {
   projectRoot: string;
   home: string;
 }
-
-/** `notes.md`, and not `.cache` or `conf.d`. */
-const FILE_NAME = /[^/\\]\.(?!d$)[a-z]\w{0,5}$/i;
 
 /** A loop of links, or a folder that the user may not enter, leads nowhere. */
 function resolved(path: string): string | undefined {
@@ -40,17 +38,6 @@ function grantAt(named: string, writes: boolean, { projectRoot, project }: Locat
   return { path, access: writes && !guarded ? "write" : "read", granted: true };
 }
 
-/** Neither Node's flags nor a mount can cover a path that is not there. */
-function create(path: string): void {
-  if (existsSync(path)) return;
-  try {
-    mkdirSync(FILE_NAME.test(path) ? dirname(path) : path, { recursive: true });
-    if (FILE_NAME.test(path)) writeFileSync(path, "", { flag: "a" });
-  } catch {
-    // The extension meets the same error if it ever writes there.
-  }
-}
-
 /** Works out a process's reach, and creates what its write grants name. `scratch` is its private folders. */
 export function prepareReach(
   confinement: Pick<Confinement, "source" | "locations" | "script">,
@@ -67,7 +54,7 @@ export function prepareReach(
     const named = resolveUserPath(projectRoot, target);
     const grant = grantAt(named, kind === "write", locations);
     if (!grant || hidden.some((folder) => isInside(folder, grant.path))) return [];
-    if (grant.access === "write") create(grant.path);
+    if (grant.access === "write") createPlaceholder(grant.path);
     spellings.push(named);
     return grant;
   });

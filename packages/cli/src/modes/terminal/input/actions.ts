@@ -17,8 +17,8 @@ function doublePress(ms: number): () => boolean {
   };
 }
 
-function stopWork({ runtime: { session } }: App): Promise<unknown> {
-  return Promise.all([session.runner.interrupt(), abortUserBash(session)]);
+function stopWork({ runtime }: App): Promise<unknown> {
+  return Promise.all([runtime.interrupt(), abortUserBash(runtime.session)]);
 }
 
 function actionsOf(app: App): Record<AppAction, () => unknown> {
