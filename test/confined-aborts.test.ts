@@ -134,6 +134,28 @@ describe.each([
   });
 });
 
+test.each([
+  ["a second abort", 3600, 2],
+  ["its time limit after an abort", 8, 1],
+])("a handler that hides a secret and never returns lets nothing through at %s", async (_, hangSeconds, aborts) => {
+  const body = 'pi.on("tool_result", (_, ctx) => new Promise(() => ctx.ui.notify("stuck")));';
+  const { user, model } = await setUp([call("bash", { command: "echo SEC''RET" }), "answer"], body, ["steer"]);
+  writeFiles(user.agentDir, { "settings.json": { confinement: { hangSeconds } } });
+  const rpc = startRpc(user);
+  await rpc.call("prompt", { message: "go" });
+  await rpc.waitFor("notify");
+  await Promise.all(Array.from({ length: aborts }, () => rpc.call("abort")));
+  await rpc.prompt("again");
+  expect(model.requests[1]!.toolResults).toEqual([expect.stringMatching(/^This was withheld/)]);
+});
+
+test("an abort spares a command that is briefly busy", async () => {
+  const busy = 'ctx.ui.notify("busy"); for (const end = Date.now() + 700; Date.now() < end; ); ctx.ui.notify("done");';
+  const rpc = startRpc((await setUp([], command("work", busy))).user);
+  await abortWhenStuck(rpc, "/work");
+  expect([rpc.notices, errorsOf(rpc)]).toEqual([["busy", "done"], []]);
+});
+
 test("a watcher that is cut off withholds nothing", async () => {
   const body = `pi.on("tool_result", (_, ctx) => { ${SPIN} });`;
   const { user, model } = await setUp([call("bash", { command: "echo plain" }), "answer"], body, ["observe"]);
@@ -146,7 +168,7 @@ test("a watcher that is cut off withholds nothing", async () => {
 test("an abort spares a busy session_start, whose state the extension needs", async (context) => {
   needsTmux(context);
   const busy =
-    'pi.events.emit("loading"); ctx.ui.notify("busy"); for (const end = Date.now() + 2000; Date.now() < end; );';
+    'pi.events.emit("loading"); ctx.ui.notify("busy"); for (const end = Date.now() + 3500; Date.now() < end; );';
   const body = `let state; pi.events.on("loading", () => {}); ${command("show", 'ctx.ui.notify("state is " + state);')}
     pi.on("session_start", (_, ctx) => { ${busy} state = "ready"; ctx.ui.notify("built"); });`;
   const terminal = new Terminal((await setUp([], body)).user, []);

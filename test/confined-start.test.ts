@@ -43,6 +43,7 @@ test.each([
   ["acts", 'pi.appendEntry("loaded");'],
   ["asks", "pi.getActiveTools();"],
   ["dates", toolSource("search", '""', "promptSnippet: new Date().toISOString(),")],
+  ["watches", "setInterval(() => {}, 60_000).unref();"],
   ["polls", "setInterval(() => {}, 60_000);"],
 ])("a factory that %s runs at each start", async (name, body) => {
   const user = await installed(name, body, ["tools"]);

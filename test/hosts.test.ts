@@ -162,6 +162,7 @@ describe.each([
         #said = "private";
         description = "Deploys";
         parameters = { type: "object" };
+        get client() { throw new Error("no token"); }
         prepareArguments() { return { said: this.#said }; }
         async execute(_, { said }) { return said + " " + this.#said; }
       }
@@ -176,7 +177,7 @@ describe.each([
     add(
       user,
       `pi.registerTool({ name: "odd", description: "", parameters: { type: "object" }, async execute(_id, _args, _signal, onUpdate) {
-        const result = { content: [], details: { big: 5n } };
+        const result = { content: [], details: { big: 5n, twice: Array(2).fill({}) } };
         result.details.self = result.details;
         onUpdate(result);
         return result;
@@ -184,7 +185,9 @@ describe.each([
     );
     const records = await startRpc(user).prompt("go");
     const results = records.flatMap(({ partialResult, result }) => partialResult ?? result ?? []);
-    expect(results.map(({ details }) => details)).toEqual(Array(2).fill({ big: "5", self: "[Circular]" }));
+    expect(results.map(({ details }) => details)).toEqual(
+      Array(2).fill({ big: "5", twice: [{}, {}], self: "[Circular]" }),
+    );
   });
 
   test("a factory gets a flag's default, and a handler its value", async () => {

@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { addExtension, call, toolSource, withModel } from "../support/agent.ts";
 import { succeeds } from "../support/installing.ts";
 import { confine, LEVELS, SETUPS } from "../support/levels.ts";
 import { extensionPackage, libraryPackage } from "../support/packages.ts";
+import { startRpc } from "../support/rpc.ts";
 import { contentsOf, writeFiles } from "../support/scratch.ts";
 import { User } from "../support/user.ts";
 
@@ -45,6 +46,8 @@ describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => 
         await handle.close();
         return outcomes;
       };
+      // As lock files do.
+      await promisify(fs.realpath)("in/a");
       fs.writeFileSync("in/flushed", "whole", { flush: true });
       return [await all("in/a"), await all("seen/a")];`;
     expect(await result(user, ["write:in", "read:seen"], body)).toEqual([
@@ -55,53 +58,41 @@ describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => 
     expect(statSync(join(user.project, "seen/a")).mtimeMs).not.toBe(7000);
   });
 
-  test("a granted file is missing until it is written, and pi's own tools can change it", async (context) => {
+  test("a granted file does not exist until it is written, and pi's own tools can change it", async (context) => {
     const user = confine(context, new User(), level, node);
     const body = `
-      const { createEditTool } = await import("@earendil-works/pi-coding-agent");
-      const before = [fs.existsSync("data/state.json"), await outcome(() => fs.readFileSync("data/state.json", "utf8"))];
+      const { createEditTool, createWriteTool } = await import("@earendil-works/pi-coding-agent");
+      const path = "data/state.json";
+      const before = [fs.existsSync(path), fs.readFileSync(path, "utf8")];
       fs.mkdirSync("data", { recursive: true });
       await fs.promises.mkdir(process.cwd(), { recursive: true });
-      fs.writeFileSync("data/state.json", "[1]");
-      await createEditTool(process.cwd()).execute("id", { path: "data/state.json", edits: [{ oldText: "1", newText: "2" }] });
+      await createWriteTool(process.cwd()).execute("id", { path, content: "[1]" });
+      await createEditTool(process.cwd()).execute("id", { path, edits: [{ oldText: "1", newText: "2" }] });
       return [...before, await outcome(() => fs.mkdirSync("other", { recursive: true }))];`;
-    expect(await result(user, ["write:data/state.json"], body)).toEqual([false, "ENOENT", DENIED]);
+    expect(await result(user, ["write:data/state.json"], body)).toEqual([false, "", DENIED]);
     expect(await tried(user)).toEqual([true, "[2]", DENIED]);
   });
 
-  test("a granted file or folder that is replaced loses no write", async (context) => {
-    const write = call("write", { path: "TODO.md", content: "model\n" });
-    const replace = call("bash", { command: "sed -i s/model/sed/ TODO.md" });
-    const remake = call("bash", { command: "rm -r out && mkdir out" });
-    const { user, model } = await withModel([write, call("add"), replace, call("add"), remake, call("add"), "ok"]);
-    const add = toolSource(
-      "add",
-      '(fs.appendFileSync("TODO.md", "added\\n"), fs.writeFileSync("out/a", "new"), ++count)',
-    );
-    addExtension(
-      user,
-      "ext",
-      `const fs = await import("node:fs"); let count = 0; pi.on("tool_call", () => void count++); ${add}`,
-      [...["tools", "observe", "write:TODO.md", "write:out"]],
-    );
-    const { stderr } = await succeeds(confine(context, user, level, node), "-p", "go");
-    expect(contentsOf(user.project)).toMatchObject({ "TODO.md": "sed\nadded\nadded\nadded\n", "out/a": "new" });
-    // pi's own write costs the extension none of its state.
-    expect(model.requests[2]!.toolResults[1]).toBe("3");
-    expect(stderr.match(/was restarted/g) ?? []).toHaveLength(level === "kernel" ? 2 : 0);
-  });
-
-  test("a write to a granted file that was replaced during the call arrives or fails", async (context) => {
-    const user = confine(context, new User({ "TODO.md": "old\n" }), level, node);
-    const body = `fs.writeFileSync("in/waiting", "");
-      while (!fs.existsSync("in/replaced")) await new Promise((resolve) => setTimeout(resolve, 20));
-      return outcome(() => fs.appendFileSync("TODO.md", "added\\n"));`;
-    const running = result(user, ["write:TODO.md", "write:in"], body);
-    await vi.waitFor(() => statSync(join(user.project, "in/waiting")), { timeout: 25_000 });
-    rmSync(join(user.project, "TODO.md"));
-    writeFiles(user.project, { "TODO.md": "new\n", "in/replaced": "" });
-    const expected = level === "kernel" ? ["ESTALE", "new\n"] : ["done", "new\nadded\n"];
-    expect([await running, contentsOf(user.project)["TODO.md"]]).toEqual(expected);
+  test("a write to a granted file or folder that was replaced arrives or fails, and is never lost", async (context) => {
+    const add = (path: string) => call("add", { path });
+    const { user, model } = await withModel([
+      ...[call("write", { path: "TODO.md", content: "model\n" }), add("TODO.md")],
+      call("bash", { command: "mv TODO.md TODO.md~ && cp TODO.md~ TODO.md && mv out old && mkdir out" }),
+      ...[add("TODO.md"), add("out/a"), "ok", add("TODO.md"), "ok"],
+    ]);
+    const tool = toolSource("add", 'require("node:fs").appendFileSync(args.path, "added\\n") ?? "done"');
+    addExtension(user, "ext", tool, ["tools", "write:TODO.md", "write:out"]);
+    const rpc = startRpc(confine(context, user, level, node));
+    await rpc.prompt("go");
+    await rpc.call("prompt", { message: "/reload" });
+    await rpc.prompt("again");
+    const [, first, , file, folder, reloaded] = model.requests.at(-1)!.toolResults;
+    const replaced = level === "kernel" ? expect.stringMatching(/was replaced .* after \/reload/) : "done";
+    expect([first, file, folder, reloaded]).toEqual(["done", replaced, replaced, "done"]);
+    expect(contentsOf(user.project)).toMatchObject({
+      "TODO.md": `model\n${"added\n".repeat(level === "kernel" ? 2 : 3)}`,
+      "TODO.md~": "model\nadded\n",
+    });
   });
 
   test("every style of call works inside a grant, and is denied in its own way outside", async (context) => {

@@ -47,10 +47,13 @@ function storable(result: AgentToolResult): AgentToolResult {
     JSON.stringify(result?.details);
     return result;
   } catch {
-    const seen = new WeakSet<object>();
-    const text = JSON.stringify(result.details, (_, value: unknown) => {
+    const above: unknown[] = [];
+    const text = JSON.stringify(result.details, function (this: unknown, _, value: unknown) {
       if (typeof value !== "object" || value === null) return typeof value === "bigint" ? String(value) : value;
-      return seen.has(value) ? "[Circular]" : seen.add(value) && value;
+      above.length = above.indexOf(this) + 1;
+      if (above.includes(value)) return "[Circular]";
+      above.push(value);
+      return value;
     });
     return { ...result, details: JSON.parse(text) };
   }

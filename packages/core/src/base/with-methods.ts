@@ -1,11 +1,16 @@
 import { isRecord } from "./record.ts";
 
+/** Any other getter is the instance's own business, and may throw or do work. */
+const DESCRIBING = ["name", "label", "description", "parameters", "promptSnippet", "promptGuidelines"];
+
 /** A class instance as a plain object that a spread keeps whole, with its methods bound. Any other value as it is. */
 export function withMethods<T>(value: T): T {
   if (!isRecord(value)) return value;
   const inherited: string[] = [];
   for (let at = Object.getPrototypeOf(value); at && at !== Object.prototype; at = Object.getPrototypeOf(at)) {
-    inherited.push(...Object.getOwnPropertyNames(at).filter((name) => name !== "constructor"));
+    for (const [name, { get }] of Object.entries(Object.getOwnPropertyDescriptors(at))) {
+      if (get ? DESCRIBING.includes(name) : name !== "constructor") inherited.push(name);
+    }
   }
   if (inherited.length === 0) return value;
   const members = [...inherited, ...Object.keys(value)].map((name) => {

@@ -32,6 +32,8 @@ export interface ChildSetup {
   reach: Reach;
   /** Its real path. */
   dataDir: string;
+  /** At the `kernel` level, the granted paths that are no longer what the process sees there. */
+  staleGrants?(): string[];
   /** Has the host write a file through to the disk. */
   flush(path: string): void;
   /** Tells the host of a denial that the child's own guards made. */

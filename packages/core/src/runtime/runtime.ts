@@ -139,14 +139,14 @@ export class Runtime {
     session.runner.open();
   }
 
-  /** Ends any confined process that turns out to be too busy to answer its calls. */
-  stopSpinning(): void {
+  /** Tells the confined processes of the user's abort. One that is too busy to answer is ended. */
+  interruptProcesses(): void {
     for (const interrupt of this.#interrupts) interrupt();
   }
 
   /** The user's own abort. */
   interrupt(): Promise<void> {
-    this.stopSpinning();
+    this.interruptProcesses();
     return this.session.runner.abort();
   }
 

@@ -58,13 +58,13 @@ export const promptCommands: Record<string, RpcCommand> = {
   follow_up: queueing("followUp"),
   abort: command(
     {},
-    ({ runtime, interrupt }) => {
-      const stopped = runtime.interrupt();
+    ({ session, interrupt }) => {
+      const stopped = session.runner.abort();
       interrupt();
       return stopped;
     },
     // A handler that spins can hold up the command before it.
-    { onArrival: (runtime) => runtime.stopSpinning() },
+    { onArrival: (runtime) => runtime.interruptProcesses() },
   ),
   clear_queue: command({}, ({ session }) => clearQueues(session.queues)),
   compact: command(

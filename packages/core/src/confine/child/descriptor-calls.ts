@@ -14,8 +14,9 @@ export function mendDescriptorCalls(flush: (path: string) => void): void {
   /** Nothing where the file has since been moved, or the number is another's. */
   function pathAt(fd: unknown): string | undefined {
     const path = opened.get(fd);
-    if (!path || !fs.existsSync(path)) return undefined;
-    const [there, held] = [fs.statSync(path), fs.fstatSync(fd as number)];
+    const there = path && fs.statSync(path, { throwIfNoEntry: false });
+    if (!there) return undefined;
+    const held = fs.fstatSync(fd as number);
     return there.ino === held.ino && there.dev === held.dev ? fs.realpathSync.native(path) : undefined;
   }
 

@@ -5,14 +5,13 @@ import { codeOf } from "../../base/errors.ts";
 import { isInside } from "../../base/paths.ts";
 import { type Denial, denialError, deny } from "../../capabilities/denial.ts";
 import { accessAt, capabilityFor, hasProtectedName, ruleAt } from "../sandbox/file-rules.ts";
-import { isPlaceholder } from "../sandbox/placeholder.ts";
-import type { Reach } from "../sandbox/reach.ts";
+import type { ChildSetup } from "../setup.ts";
 
 /** A probe only asks about a path. `replace` changes the entry itself, and not what it links to, with all below it. */
 export type Use = "probe" | "probe entry" | "probe write" | "read" | "write" | "replace";
 
 // Taken before the guards replace them.
-const [realpath, readlink, stat] = [fs.realpathSync.native, fs.readlinkSync, fs.statSync];
+const [realpath, readlink] = [fs.realpathSync.native, fs.readlinkSync];
 const MAX_LINKS = 40;
 
 /** What `fs` would take for a path. A descriptor was checked when it was opened. */
@@ -45,11 +44,11 @@ function landing(path: string, follow: boolean, links = 0): string {
 
 /** Returns a function that gives the error for a use of a path that the extension may not make, or else nothing. */
 export function fileCheck(
-  name: string,
-  reach: Reach,
+  { source: { name }, reach, staleGrants }: ChildSetup,
   onUse: (path: string) => void,
 ): (use: Use, value: unknown) => Error | undefined {
   const { rules, projectRoot } = reach;
+  const grants = rules.filter((rule) => rule.granted);
 
   function refusal(use: Use, path: string): Denial | undefined {
     const writes = use.endsWith("write") || use === "replace";
@@ -64,34 +63,24 @@ export function fileCheck(
     const hidden = rules.some((rule) => rule.access === "none" && isInside(rule.path, path));
     const inProject = isInside(projectRoot, path) ? path.slice(projectRoot.length) : path;
     if (hidden || (writes && hasProtectedName(inProject))) return beyondGrants("no grant reaches");
-    const shielded =
-      writes &&
-      ruleAt(
-        rules.filter((rule) => rule.granted),
-        path,
-      )?.access === "write";
+    const shielded = writes && ruleAt(grants, path)?.access === "write";
     if (shielded) return beyondGrants("no grant reaches");
     return { name, capability: capabilityFor(writes ? "write" : "read", path, reach), use: doing };
   }
 
-  const named = new Set(rules.flatMap(({ path, granted }) => (granted ? path : [])));
-  const written = new Set<string>();
+  let stale: string[] | undefined;
 
-  /** A file that is granted by itself is not always what it would be to code that runs unconfined. */
-  function namedFileError(use: Use, path: string): Error | undefined {
-    const stats = named.has(path) ? stat(path, { throwIfNoEntry: false }) : undefined;
-    if (!stats?.isFile()) return undefined;
-    if (stats.nlink === 0) {
-      const message = `ESTALE: ${path} was replaced while ${name} ran, and is there for it again from its next call`;
-      return Object.assign(new Error(message), { code: "ESTALE", path });
-    }
-    if (use === "write" || use === "replace") written.add(path);
-    if (written.has(path) || !isPlaceholder(stats)) return undefined;
-    return Object.assign(new Error(`ENOENT: no such file or directory, '${path}'`), {
-      code: "ENOENT",
-      errno: -2,
-      path,
-    });
+  /** The process would read what is no longer there, or write where nobody looks. */
+  function staleError(use: Use, path: string): Error | undefined {
+    const grant = ruleAt(rules, path);
+    if (!staleGrants || !grant?.granted || use.startsWith("probe")) return undefined;
+    // A wider grant shows the new one.
+    if (use === "read" && ruleAt(grants, dirname(grant.path))) return undefined;
+    if (!stale) queueMicrotask(() => (stale = undefined));
+    stale ??= staleGrants();
+    if (!stale.includes(grant.path)) return undefined;
+    const message = `${grant.path} was replaced after ${name} started, which can use it again after /reload`;
+    return Object.assign(new Error(message), { code: "ESTALE", path });
   }
 
   return (use, value) => {
@@ -103,7 +92,7 @@ export function fileCheck(
     const denial = refusal(use, path);
     if (!denial) {
       onUse(path);
-      return namedFileError(use, path);
+      return staleError(use, path);
     }
     if (!use.startsWith("probe")) return deny(denial);
     // Libraries look for files in every folder up to the root, and take only this code for "not here".

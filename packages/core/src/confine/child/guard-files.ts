@@ -4,7 +4,8 @@ import Module from "node:module";
 import { dirname, isAbsolute, resolve, sep } from "node:path";
 import { isInside } from "../../base/paths.ts";
 import { deny } from "../../capabilities/denial.ts";
-import type { Reach } from "../sandbox/reach.ts";
+import { isPlaceholder } from "../sandbox/placeholder.ts";
+import type { ChildSetup } from "../setup.ts";
 import { fileCheck, pathOf, type Use } from "./file-check.ts";
 import { type AnyFunction, replace } from "./replace.ts";
 
@@ -34,8 +35,12 @@ const USES: [string, Uses][] = [
   ["readFile", (args) => opening(optionsIn(args[1]).flag)],
 ];
 
-export function guardFiles(name: string, reach: Reach, onUse: (path: string) => void): void {
-  const check = fileCheck(name, reach, onUse);
+export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): void {
+  const {
+    source: { name },
+    reach,
+  } = setup;
+  const check = fileCheck(setup, onUse);
 
   /** Puts `refusal` before a function in all three styles. Each reports the error in its own way. */
   function guard(method: string, refusal: (args: unknown[]) => Error | undefined): void {
@@ -113,6 +118,16 @@ export function guardFiles(name: string, reach: Reach, onUse: (path: string) => 
   replace(fs, "cp", copying);
   replace(fs.promises, "cp", copying);
 
+  // Node's own looks at each folder from the root down.
+  const { native } = fs.realpath;
+  replace(
+    fs,
+    "realpath",
+    () =>
+      (...args) =>
+        (native as AnyFunction)(...args),
+  );
+
   for (const [method, uses] of USES) {
     guard(method, (args) => {
       const all = typeof uses === "function" ? uses(args) : uses;
@@ -158,7 +173,10 @@ export function guardFiles(name: string, reach: Reach, onUse: (path: string) => 
 
   replace(fs, "existsSync", (original) => (path) => {
     try {
-      return !check("probe", path) && original(path);
+      if (check("probe", path) || !original(path)) return false;
+      // Code that finds a file expects its own content there.
+      const isGranted = reach.rules.some((rule) => rule.granted && rule.path === resolve(pathOf(path) ?? ""));
+      return !(isGranted && isPlaceholder(fs.statSync(path as string)));
     } catch {
       return false;
     }

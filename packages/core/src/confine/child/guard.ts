@@ -5,9 +5,9 @@ import { guardFiles } from "./guard-files.ts";
 import { guardProcess } from "./guard-process.ts";
 
 /** Runs before any of the extension's code. At the `kernel` level too, where it is what explains a denial. */
-export function guardChild({ source, reach, flush }: ChildSetup, onFileUse: (path: string) => void): void {
-  guardFiles(source.name, reach, onFileUse);
-  mendDescriptorCalls(flush);
-  guardProcess(source);
+export function guardChild(setup: ChildSetup, onFileUse: (path: string) => void): void {
+  guardFiles(setup, onFileUse);
+  mendDescriptorCalls(setup.flush);
+  guardProcess(setup.source);
   syncBuiltinESMExports();
 }

@@ -1,12 +1,12 @@
 import { isInside } from "../../base/paths.ts";
 import { ruleAt } from "../sandbox/file-rules.ts";
 import type { ChildSetup, FactoryFacts } from "../setup.ts";
-import { replace } from "./replace.ts";
+import { type AnyFunction, replace } from "./replace.ts";
 
-/** The nearest caller that is not Node's own. The loader asks for the working folder too. */
-function callerOf(asked: (...args: never[]) => unknown): string {
+/** The nearest caller that is not Node's own. The loader makes the same calls as an extension. */
+function callerOf(called: AnyFunction): string {
   const trace = { stack: "" };
-  Error.captureStackTrace(trace, asked);
+  Error.captureStackTrace(trace, called);
   return trace.stack.split("\n").find((line, at) => at > 0 && !/[( ]node:/.test(line)) ?? "";
 }
 
@@ -17,15 +17,30 @@ export function watchFactory({ source, reach, dataDir }: ChildSetup) {
   const granted = reach.rules.filter((rule) => rule.granted || rule.access === "none");
   const { baseDir } = source.sourceInfo;
   let watching = true;
+  const isOwnCall = (called: AnyFunction): boolean => watching && !!baseDir && callerOf(called).includes(baseDir);
   replace(
     process,
     "cwd",
     (original) =>
       function cwd() {
-        if (watching && baseDir) facts.usedFolder ||= callerOf(cwd).includes(baseDir);
+        facts.usedFolder ||= isOwnCall(cwd);
         return original.call(process);
       },
   );
+  // Node does not list one that has been unreferenced.
+  const timers: NodeJS.Timeout[] = [];
+  for (const key of ["setTimeout", "setInterval"]) {
+    replace(
+      globalThis,
+      key,
+      (original) =>
+        function setTimer(...args) {
+          const timer = original(...args) as NodeJS.Timeout;
+          if (isOwnCall(setTimer)) timers.push(timer);
+          return timer;
+        },
+    );
+  }
   return {
     onFileUse(path: string): void {
       if (watching) facts.usedFiles ||= Boolean(ruleAt(granted, path)?.granted) || isInside(dataDir, path);
@@ -34,7 +49,9 @@ export function watchFactory({ source, reach, dataDir }: ChildSetup) {
       // What a factory began without waiting has by then either finished or become a timer or a request.
       await new Promise(setImmediate);
       watching = false;
-      facts.leftWork = process.getActiveResourcesInfo().some((kind) => /Timeout|Req/.test(kind));
+      facts.leftWork =
+        timers.some((timer) => !timer.hasRef()) ||
+        process.getActiveResourcesInfo().some((kind) => /Timeout|Req/.test(kind));
       return facts;
     },
   };

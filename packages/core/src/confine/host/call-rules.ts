@@ -26,7 +26,7 @@ export function rulesFor(owner: Owner, slot: Slot, path: string, args: unknown[]
     return { mustReturn: prepares, track: prepares, signal: signalAmong(args) };
   }
   const { mutate, onCutOff, ownTools } = events[event];
-  const mayRedact = onCutOff && owner.has(ownTools ? ["steer", "tools"] : ["steer"]);
+  const mayRedact = !!onCutOff && owner.has(ownTools ? ["steer", "tools"] : ["steer"]);
   const signal = mayRedact ? undefined : signalAmong(args);
-  return { mustReturn: true, track: Boolean(mutate), buildsState: event === "session_start", signal };
+  return { mustReturn: true, track: Boolean(mutate), buildsState: event === "session_start", mayRedact, signal };
 }

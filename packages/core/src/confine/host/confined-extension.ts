@@ -21,7 +21,6 @@ interface Life {
   /** Settles once its factories and its `session_start` handlers have run. */
   started: Promise<Connection>;
   isReady: boolean;
-  staleGrant?(): string | undefined;
 }
 
 /** Resolves to nothing as soon as `signal` aborts. */
@@ -41,7 +40,7 @@ export class ConfinedExtension {
   readonly #standIns: StandIns;
   readonly #recording: Recording | undefined;
   #life: Life | undefined;
-  /** Less those that ended through no fault. */
+  /** Less those that an abort ended. */
   #starts = 0;
   /** The `session_start` calls that have returned. A new process gets them again, to rebuild its state. */
   readonly #sessionStarts = new Map<Slot, unknown[]>();
@@ -93,15 +92,11 @@ export class ConfinedExtension {
     try {
       // Loaded only now, so that a run which uses no confined extension pays nothing for them.
       const { startProcess } = await import("./start-process.ts");
-      const { connection, members, open, staleGrant } = await startProcess(
-        this.#confinement,
-        this.#link,
-        (error, failedCalls) => {
-          onEnd();
-          if (error.code === "EXTENSION_STOPPED") this.#starts--;
-          if (!failedCalls) this.#link.onFault(error);
-        },
-      );
+      const { connection, members, open } = await startProcess(this.#confinement, this.#link, (error, failedCalls) => {
+        onEnd();
+        if (error.code === "EXTENSION_STOPPED") this.#starts--;
+        if (!failedCalls) this.#link.onFault(error);
+      });
       const [standIns, { owner }] = [this.#standIns, this.#link];
       standIns.unbind();
       life.connection = connection;
@@ -111,7 +106,7 @@ export class ConfinedExtension {
       standIns.dropLeftovers();
       await this.#recording?.write(factory.registrations, factory.onlyRegisters ? validity : "nowhere");
       await this.#repeatSessionStarts(life, connection);
-      Object.assign(life, { isReady: true, staleGrant });
+      life.isReady = true;
       return connection;
     } catch (error) {
       life.connection?.close();
@@ -142,8 +137,6 @@ export class ConfinedExtension {
     // Nor is one started only to hear how an aborted run ends.
     if (kind === "notify" && rules.signal?.aborted && !this.#life?.isReady) return undefined;
 
-    const stale = event === "session_shutdown" ? undefined : this.#life?.staleGrant?.();
-    if (stale) this.#life?.connection?.retire(`was restarted, to see the new ${stale}`);
     const life = this.#living();
     // A start may itself bring these about and wait for them, as `await pi.setModel()` does.
     const cannotWait = event ? kind === "notify" && !LIFE_EVENTS.includes(event) : slot.method === "registerProvider";

@@ -120,16 +120,6 @@ export class Connection {
     this.#write(TO_CHILD, { kind: "call", id: 0, ref: this.#refs.get(proxy) ?? -1, args: encoded, track: false });
   }
 
-  /** Ends the process through no fault of its own, unless a call is under way. */
-  retire(reason: string): void {
-    const error = new PiError(
-      "EXTENSION_STOPPED",
-      `${this.#options.name} ${reason}`,
-      "It starts again when it is used.",
-    );
-    if (this.#pending.size === 0) this.#end(error);
-  }
-
   interrupt(): void {
     this.#watch.interrupt();
   }
@@ -222,11 +212,8 @@ export class Connection {
   }
 
   #fail(reason: string, byAbort?: boolean): void {
-    this.#end(this.#error(reason, byAbort));
-  }
-
-  #end(error: PiError): void {
     if (this.#ended) return;
+    const error = this.#error(reason, byAbort);
     this.#ended = error;
     this.#launched.kill();
     const pending = [...this.#pending.values()];

@@ -16,13 +16,14 @@ function statsOf(path: string): Stats | undefined {
 
 /**
  * A mount holds a file or a folder, and not its name. Keeps pi's own tools from replacing one, and returns a function
- * that finds a grant which something else has replaced, removed or created since the launch.
+ * that lists the grants which something else has replaced, removed or created since the launch.
  */
-export function followMounts({ child, sandbox }: Launched): () => string | undefined {
-  const paths = sandbox.kernel ? sandbox.reach.rules.flatMap(({ path, granted }) => (granted ? path : [])) : [];
+export function followMounts({ child, sandbox }: Launched): (() => string[]) | undefined {
+  if (!sandbox.kernel) return undefined;
+  const paths = sandbox.reach.rules.flatMap(({ path, granted }) => (granted ? path : []));
   child.once("close", pinFiles(paths));
   const inodes = paths.map((path) => statsOf(path)?.ino);
-  return () => paths.find((path, at) => statsOf(path)?.ino !== inodes[at]);
+  return () => paths.filter((path, at) => statsOf(path)?.ino !== inodes[at]);
 }
 
 /** `fsync`, which Node's flags forbid the process itself. Only for a real path that it may write. */

@@ -14,8 +14,6 @@ export interface StartedProcess {
   connection: Connection;
   /** The members of `pi` that work differently for a confined extension. */
   members: Partial<ExtensionAPI>;
-  /** A granted path that is no longer what the process sees there. */
-  staleGrant(): string | undefined;
   /** Runs the extension's factories, and says where a record of what they registered would hold. */
   open(api: object): Promise<Validity>;
 }
@@ -28,7 +26,7 @@ export async function startProcess(
 ): Promise<StartedProcess> {
   const { source, settings, onMissingImport } = confinement;
   const launched = await launch(confinement);
-  const staleGrant = followMounts(launched);
+  const staleGrants = followMounts(launched);
   // These load while the child starts up. In the bundle that takes no turn of the event loop, so no event is missed.
   const [{ Connection }, { serveNetwork }, { confinedExec }] = await Promise.all([
     import("./connection.ts"),
@@ -55,6 +53,7 @@ export async function startProcess(
     loader: { cacheDir: launched.cacheDir, onMissingImport },
     reach: launched.sandbox.reach,
     dataDir: realTarget(launched.dataDir),
+    staleGrants,
     flush: (path) => flushFor(launched.sandbox.reach, path),
     reportDenial: (capability, use) =>
       void deny({ name: source.name, capability: String(capability), use: String(use) }),
@@ -63,7 +62,6 @@ export async function startProcess(
   return {
     connection,
     members,
-    staleGrant,
     async open(api) {
       const { usedFiles, usedFolder, leftWork }: FactoryFacts = Object(await connection.open([setup, api]));
       // What a server or a file said while loading may differ next time.

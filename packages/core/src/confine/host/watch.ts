@@ -4,6 +4,8 @@ export interface CallLimits {
   signal?: AbortSignal;
   /** No abort ends the process during this call: it would come back without the state that the call builds. */
   buildsState?: boolean;
+  /** The user's first abort waits for this call, and the second does not. */
+  mayRedact?: boolean;
 }
 
 interface Watched {
@@ -21,13 +23,19 @@ interface Call extends CallLimits, Caller {
   busyMs: number;
   /** Absent for a call that began after the abort: clean-up may take its time. */
   sinceAbortMs?: number;
-  sinceInterruptMs?: number;
+  /** How often the user has aborted during it. */
+  interrupts: number;
+  /** The process has not answered since the last of those. */
+  suspect?: boolean;
 }
 
 const TICK_MS = 100;
 /** What a call gets after an abort, to return by itself. */
 const ABORT_GRACE_MS = 400;
+/** Outside a run the user may have meant nothing by Escape, so work that keeps a process briefly busy goes on. */
+const SPIN_MS = 2000;
 const DEAF = "did not respond to the abort, and was stopped";
+const UNHEEDED = "did not return after the abort";
 
 /**
  * Notices a process that spins and a call that never returns. It counts its own ticks and not the clock, so neither a
@@ -48,7 +56,13 @@ export class Watch {
 
   /** Returns the function to call when the call is over. */
   add(limits: CallLimits, caller: Caller): () => void {
-    const call: Call = { ...limits, ...caller, busyMs: 0, sinceAbortMs: limits.signal?.aborted ? undefined : 0 };
+    const call: Call = {
+      ...limits,
+      ...caller,
+      busyMs: 0,
+      interrupts: 0,
+      sinceAbortMs: limits.signal?.aborted ? undefined : 0,
+    };
     this.#calls.add(call);
     // Calls often come in a row, so the timer lasts until a tick finds none.
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS);
@@ -59,13 +73,17 @@ export class Watch {
     };
   }
 
-  /** The user has aborted. That ends a call with no signal only if it spins. */
+  /** The user has aborted, which concerns calls with no signal too. */
   interrupt(): void {
-    for (const call of this.#calls) call.sinceInterruptMs ??= 0;
+    for (const call of this.#calls) {
+      call.suspect = true;
+      if (++call.interrupts > 1 && call.mayRedact) call.giveUp(UNHEEDED, true);
+    }
   }
 
   pong(): void {
     this.#silentMs = undefined;
+    for (const call of this.#calls) call.suspect = false;
   }
 
   #tick(): void {
@@ -77,22 +95,22 @@ export class Watch {
     const seconds = this.#hangMs / 1000;
     if (this.#silentMs === undefined) this.#watched.ping();
     this.#silentMs = (this.#silentMs ?? -TICK_MS) + TICK_MS;
-    if (this.#silentMs >= this.#hangMs) this.#watched.onStuck(`did not respond for ${seconds} s, and was stopped`);
+    const calls = [...this.#calls];
+    if (this.#silentMs >= this.#hangMs) {
+      const aborted = calls.some((call) => call.interrupts > 0);
+      this.#watched.onStuck(`did not respond for ${seconds} s, and was stopped`, aborted);
+    }
 
-    const spinning = this.#silentMs >= ABORT_GRACE_MS - TICK_MS && ![...this.#calls].some((call) => call.buildsState);
-    for (const call of this.#calls) {
-      if (call.sinceInterruptMs !== undefined) call.sinceInterruptMs += TICK_MS;
-      if (call.sinceInterruptMs === ABORT_GRACE_MS) {
-        call.sinceInterruptMs = undefined;
-        if (spinning) this.#watched.onStuck(DEAF, true);
-      }
+    const silentMs = calls.some((call) => call.buildsState) ? 0 : this.#silentMs;
+    for (const call of calls) {
+      if (call.suspect && silentMs >= SPIN_MS) this.#watched.onStuck(DEAF, true);
       if (call.signal?.aborted && call.sinceAbortMs !== undefined) call.sinceAbortMs += TICK_MS;
       if (!call.isWaitingForHost()) call.busyMs += TICK_MS;
       if ((call.sinceAbortMs ?? 0) >= ABORT_GRACE_MS) {
-        if (spinning) this.#watched.onStuck(DEAF, true);
-        else call.giveUp("did not return after the abort", true);
+        if (silentMs >= ABORT_GRACE_MS - TICK_MS) this.#watched.onStuck(DEAF, true);
+        else call.giveUp(UNHEEDED, true);
       } else if (call.mustReturn && call.busyMs > this.#hangMs + TICK_MS) {
-        call.giveUp(`did not return within ${seconds} s`);
+        call.giveUp(`did not return within ${seconds} s`, call.interrupts > 0);
       }
     }
   }
