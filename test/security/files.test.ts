@@ -66,11 +66,12 @@ describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => 
       const before = [fs.existsSync(path), fs.readFileSync(path, "utf8")];
       fs.mkdirSync("data", { recursive: true });
       await fs.promises.mkdir(process.cwd(), { recursive: true });
+      before.push(await outcome(() => fs.writeFileSync(path, "[]", { flag: "wx" })));
       await createWriteTool(process.cwd()).execute("id", { path, content: "[1]" });
       await createEditTool(process.cwd()).execute("id", { path, edits: [{ oldText: "1", newText: "2" }] });
       return [...before, await outcome(() => fs.mkdirSync("other", { recursive: true }))];`;
-    expect(await result(user, ["write:data/state.json"], body)).toEqual([false, "", DENIED]);
-    expect(await tried(user)).toEqual([true, "[2]", DENIED]);
+    expect(await result(user, ["write:data/state.json"], body)).toEqual([false, "", "done", DENIED]);
+    expect(await tried(user)).toEqual([true, "[2]", "EEXIST", DENIED]);
   });
 
   test("a write to a granted file or folder that was replaced arrives or fails, and is never lost", async (context) => {

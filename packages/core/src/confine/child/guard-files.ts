@@ -2,9 +2,7 @@
 import fs, { type Dirent } from "node:fs";
 import Module from "node:module";
 import { dirname, isAbsolute, resolve, sep } from "node:path";
-import { isInside } from "../../base/paths.ts";
 import { deny } from "../../capabilities/denial.ts";
-import { isPlaceholder } from "../sandbox/placeholder.ts";
 import type { ChildSetup } from "../setup.ts";
 import { fileCheck, pathOf, type Use } from "./file-check.ts";
 import { type AnyFunction, replace } from "./replace.ts";
@@ -36,10 +34,7 @@ const USES: [string, Uses][] = [
 ];
 
 export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): void {
-  const {
-    source: { name },
-    reach,
-  } = setup;
+  const { name } = setup.source;
   const check = fileCheck(setup, onUse);
 
   /** Puts `refusal` before a function in all three styles. Each reports the error in its own way. */
@@ -134,33 +129,6 @@ export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): vo
       return all.reduce<Error | undefined>((error, use, at) => error ?? check(use, args[at]), undefined);
     });
   }
-  // Code makes sure of a file's folder before it writes, and the folders above a grant are there already.
-  const isAboveGrant = ([path, options]: unknown[]): boolean =>
-    Boolean(optionsIn(options).recursive) &&
-    reach.rules.some(
-      (rule) => rule.granted && rule.access === "write" && isInside(resolve(pathOf(path) ?? ""), dirname(rule.path)),
-    );
-  replace(
-    fs,
-    "mkdirSync",
-    (original) =>
-      (...args) =>
-        isAboveGrant(args) ? undefined : original(...args),
-  );
-  replace(
-    fs.promises,
-    "mkdir",
-    (original) =>
-      async (...args) =>
-        isAboveGrant(args) ? undefined : original(...args),
-  );
-  replace(
-    fs,
-    "mkdir",
-    (original) =>
-      (...args) =>
-        isAboveGrant(args) ? process.nextTick(args.at(-1) as AnyFunction, null) : original(...args),
-  );
   guard("access", ([path, mode]) => {
     const error = typeof mode === "number" && mode & W_OK ? check("probe write", path) : undefined;
     return error && Object.assign(error, { code: "EACCES", errno: -13 });
@@ -173,10 +141,7 @@ export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): vo
 
   replace(fs, "existsSync", (original) => (path) => {
     try {
-      if (check("probe", path) || !original(path)) return false;
-      // Code that finds a file expects its own content there.
-      const isGranted = reach.rules.some((rule) => rule.granted && rule.path === resolve(pathOf(path) ?? ""));
-      return !(isGranted && isPlaceholder(fs.statSync(path as string)));
+      return !check("probe", path) && original(path);
     } catch {
       return false;
     }
