@@ -1,5 +1,5 @@
 // Bundles the CLI into dist/. Each dynamic import becomes a chunk, so a command parses only what it uses.
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, parse } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -103,9 +103,16 @@ const entries = new Map(
     .map(([path, { exports }]) => [nameOf(path), exports])
     .filter(([name]) => !/-[A-Z0-9]{8}$/.test(name)),
 );
-const codeOf = new Map(
-  await Promise.all(outputFiles.map(async ({ path, text }) => [nameOf(path), await toCommonJs(text, entries)])),
+/** A dependency may assign to what it exports in more ways than these. */
+const mayAssignExports = (input) =>
+  input.includes("node_modules") || /^export (let|var) /m.test(readFileSync(join(root, input), "utf8"));
+const settled = new Set(
+  Object.entries(metafile.outputs)
+    .filter(([path, { inputs }]) => nameOf(path).startsWith("chunk-") && !Object.keys(inputs).some(mayAssignExports))
+    .map(([path]) => nameOf(path)),
 );
+const converted = async (name, text) => [name, await toCommonJs(text, entries, settled.has(name))];
+const codeOf = new Map(await Promise.all(outputFiles.map(({ path, text }) => converted(nameOf(path), text))));
 const packs = PACKS.flatMap((each) => pack(metafile.outputs, codeOf, each));
 for (const [name, code] of new Map([...codeOf, ...packs])) writeFileSync(join(outdir, `${name}.cjs`), code);
 const supplied = {};

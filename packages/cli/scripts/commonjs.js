@@ -13,9 +13,17 @@ const importMeta = {
   dirname: __dirname, filename: __filename, url: importUrl(__filename), resolve: (name) => importUrl(require.resolve(name)),
 };`;
 
-/** `entries` are the names, without an extension, that a chunk may import beside other chunks. */
-export async function toCommonJs(text, entries) {
-  const renamed = text
+/** esbuild would put two getters before each export, which slows both the start and every call between chunks. */
+const withPlainExports = (text) =>
+  text.replace(/\bexport\{([\w$,]*)\};\s*$/, (_, names) => `plainExports({${names}});`);
+const PLAIN_EXPORTS = "function plainExports(all){module.exports=all}";
+
+/**
+ * `entries` are the names, without an extension, that a chunk may import beside other chunks. `isSettled` says that
+ * nothing which it exports is assigned after it has run.
+ */
+export async function toCommonJs(text, entries, isSettled) {
+  const renamed = (isSettled ? withPlainExports(text) : text)
     .replace(CHUNK, "$1.cjs$2")
     .replace(/\b(from|import\(?)"\.\/([\w.-]+)\.js"/g, (all, lead, name) =>
       entries.has(name) ? `${lead}"./${name}.cjs"` : all,
@@ -27,7 +35,7 @@ export async function toCommonJs(text, entries) {
       target: "node20.19",
       minifyWhitespace: true,
       define: { "import.meta": "importMeta" },
-      banner: `"use strict";${text.includes("import.meta") ? META : ""}`,
+      banner: `"use strict";${text.includes("import.meta") ? META : ""}${isSettled ? PLAIN_EXPORTS : ""}`,
     },
   );
   return code;
