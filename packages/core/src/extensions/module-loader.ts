@@ -3,6 +3,7 @@ import { isAbsolute, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { JitiOptions, TransformOptions, TransformResult } from "jiti";
 import { isInside } from "../base/paths.ts";
+import { realTarget } from "../base/real-target.ts";
 import { cached } from "./compile-cache.ts";
 import { loadJiti } from "./load-jiti.ts";
 import { supplyToImport, supplyToRequire } from "./native-imports.ts";
@@ -45,9 +46,11 @@ export function moduleLoader({
     },
   };
 
-  return (entry, root) => {
+  return (entry, named) => {
+    // Node knows modules by their real paths. Only the entry may keep a link in its own.
+    const root = realTarget(named);
     const isOwn = (path: string): boolean => {
-      const own = isInside(root, path) ? path.slice(root.length) : path;
+      const own = path.slice([root, named].find((folder) => isInside(folder, path))?.length);
       return /\.[cm]?js$/.test(path) && !own.split(sep).includes("node_modules");
     };
     for (const path of Object.keys(load.cache)) {

@@ -113,15 +113,18 @@ export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): vo
   replace(fs, "cp", copying);
   replace(fs.promises, "cp", copying);
 
-  // Node's own looks at each folder from the root down.
-  const { native } = fs.realpath;
-  replace(
-    fs,
-    "realpath",
-    () =>
-      (...args) =>
-        (native as AnyFunction)(...args),
-  );
+  // Node's own look at each folder or link from the root down, which its flags refuse above a grant. Module loading
+  // uses them too, so nothing would load below a linked home or agent folder.
+  for (const method of ["realpath", "realpathSync"] as const) {
+    const native = fs[method].native as AnyFunction;
+    replace(
+      fs,
+      method,
+      () =>
+        (...args) =>
+          native(...args),
+    );
+  }
 
   for (const [method, uses] of USES) {
     guard(method, (args) => {
