@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { access } from "../packages/core/src/extensions/access.ts";
 import { addExtension, call, toolSource, withModel } from "./support/agent.ts";
 import { startRpc } from "./support/rpc.ts";
 import type { User } from "./support/user.ts";
@@ -53,6 +54,13 @@ describe.each([
     add(user, uses.map((use, at) => toolSource(`use${at}`, `String(${use})`)).join(""));
     await user.pi(["-p", "go"]);
     expect(model.requests[3]!.toolResults).toEqual(["true", "true", "true"]);
+  });
+
+  test("a tool's context has every member in the table", async () => {
+    const { user } = await withModel([call("list"), ({ toolResults }) => toolResults[0]]);
+    add(user, toolSource("list", "JSON.stringify([Object.keys(ctx), ctx.tools.length > 0, typeof ctx.executeTool])"));
+    const listed = JSON.parse((await user.pi(["-p", "go"])).stdout);
+    expect(listed).toEqual([Object.keys({ ...access.ctx, ...access.toolCtx }), true, "function"]);
   });
 
   test("replies and changes in place reach the agent", async () => {

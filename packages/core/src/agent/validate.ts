@@ -1,4 +1,5 @@
 import type { Tool } from "../ai/types.ts";
+import { snapshot } from "../base/snapshot.ts";
 import { underWatchdog } from "../base/watchdog.ts";
 import type { Fit } from "./validate-schema.ts";
 
@@ -31,7 +32,7 @@ async function fitterOf(tool: Tool): Promise<Fit> {
  */
 export async function validateArguments(tool: Tool, args: unknown): Promise<Record<string, unknown>> {
   const fit = await fitterOf(tool);
-  const { value, problems } = fit(structuredClone(args ?? {}));
+  const { value, problems } = fit(snapshot(args ?? {}));
   if (problems.length === 0) return value as Record<string, unknown>;
   throw new Error([`Invalid arguments for ${tool.name}:`, ...problems].join("\n- "));
 }

@@ -3,13 +3,14 @@ import { once } from "../base/once.ts";
 import type { Access } from "./access.ts";
 import type { Owner } from "./owner.ts";
 
-export type Members = Record<string, "method" | "getter">;
+/** Like `cwd abort()`: the names, with brackets after each method's. One string is the cheapest to send with each call. */
+export type Members = string;
 
 const views = new WeakMap<object, () => Members>();
 
 function listMembers(view: object): Members {
   const descriptors = Object.entries(Object.getOwnPropertyDescriptors(view));
-  return Object.fromEntries(descriptors.map(([key, { get }]) => [key, get ? "getter" : "method"]));
+  return descriptors.map(([key, { get }]) => (get ? key : `${key}()`)).join(" ");
 }
 
 /** Marks an object whose members a confined extension may call. Any other object crosses to it as a copy. */
@@ -59,9 +60,13 @@ export function joined<TBase extends object, TMore extends object>(base: TBase, 
   return Object.defineProperties(markView({}), descriptorsOf(base, more)) as TBase & TMore;
 }
 
-/** The same for two views, put off until the result is used: each tool call makes one, and many never look at it. */
-export function joinedOnUse<TBase extends object, TMore extends object>(base: TBase, more: TMore): TBase & TMore {
-  const view = filledOnUse(() => descriptorsOf(base, more));
-  views.set(view, () => ({ ...membersOf(base), ...membersOf(more) }));
+/** The same, put off until the result is used: each tool call makes one, and many never look at it. `added` lists `more`. */
+export function joinedOnUse<TBase extends object, TMore extends object>(
+  base: TBase,
+  added: Members,
+  more: () => TMore,
+): TBase & TMore {
+  const view = filledOnUse(() => descriptorsOf(base, more()));
+  views.set(view, () => `${membersOf(base)} ${added}`);
   return view as TBase & TMore;
 }

@@ -78,14 +78,18 @@ export function eventContext(session: Session, owner: Owner): ExtensionContext {
   });
 }
 
-export function toolContext(
-  session: Session,
-  owner: Owner,
-  base: ExtensionContext,
-  call: { id: string; signal: AbortSignal | undefined },
-): ExtensionToolContext {
+interface Call {
+  id: string;
+  signal: AbortSignal | undefined;
+}
+
+export function toolContext(session: Session, owner: Owner, base: ExtensionContext, call: Call): ExtensionToolContext {
+  return joinedOnUse(base, "tools executeTool()", () => toolMembers(session, owner, call));
+}
+
+function toolMembers(session: Session, owner: Owner, call: Call): Own<ExtensionToolContext, ExtensionContext> {
   let count = 0;
-  const members = guarded<Own<ExtensionToolContext, ExtensionContext>>(owner, "ctx", access.toolCtx, {
+  return guarded<Own<ExtensionToolContext, ExtensionContext>>(owner, "ctx", access.toolCtx, {
     get tools() {
       return session.tools
         .callable()
@@ -109,7 +113,6 @@ export function toolContext(
       return (await prepareCall(toolCall, options))();
     },
   });
-  return joinedOnUse(base, members);
 }
 
 export function commandContext(

@@ -34,7 +34,7 @@ function callHost(ref: number, key: string | undefined, args: unknown[] | undefi
   for (;;) {
     const size = readSync(ANSWERS, answerBuffer);
     if (size === 0) exit(0);
-    const [answer] = readAnswers(answerBuffer.subarray(0, size)) as Answer[];
+    const [answer] = readAnswers(answerBuffer, size) as Answer[];
     if (!answer) continue;
     if (answer.ok) return peer.decode(answer.value);
     throw peer.decode(answer.value);
@@ -86,7 +86,7 @@ export function connectToHost(entry: Entry, stage: Stage): void {
   const read = messageReader("host");
   const buffer = Buffer.alloc(READ_BYTES);
   function callback(size: number): boolean {
-    for (const message of read(buffer.subarray(0, size)) as HostMessage[]) {
+    for (const message of read(buffer, size) as HostMessage[]) {
       if (message.kind === "call") void serve(message, entry, stage);
       else if (message.kind === "ping") send({ kind: "pong" });
       else peer.keepUp(message);

@@ -12,9 +12,10 @@ function endOfString(bytes: Buffer, start: number): number {
 }
 
 /** Says which limit a child's message is past, if any. It reads the bytes, since parsing them is already the cost. */
-export function excessOf(bytes: Buffer): string | undefined {
+export function excessOf(buffer: Buffer, start = 0, end = buffer.length): string | undefined {
   // Most are too short to be past any.
-  if (bytes.length <= MAX_DEPTH) return undefined;
+  if (end - start <= MAX_DEPTH) return undefined;
+  const bytes = buffer.subarray(start, end);
   if (bytes.length > MAX_MESSAGE_BYTES) return "more than 64 MB";
   let [depth, values] = [0, 0];
   for (let at = 0; at < bytes.length; at++) {
@@ -30,25 +31,33 @@ export function excessOf(bytes: Buffer): string | undefined {
   return values > MAX_VALUES ? "more than two million values" : undefined;
 }
 
-/** Returns a function that takes a channel's bytes as they come, and gives the messages that they complete. */
-export function messageReader(from: "child" | "host"): (bytes: Buffer) => unknown[] {
+/** Returns a function that takes the first `length` bytes of each read of a channel, and gives the messages that they complete. */
+export function messageReader(from: "child" | "host"): (bytes: Buffer, length?: number) => unknown[] {
   let parts: Buffer[] = [];
   let size = 0;
-  return (bytes) => {
+  function parse(bytes: Buffer, start: number, end: number): unknown {
+    const excess = from === "child" && excessOf(bytes, start, end);
+    if (excess) throw new Error(`a message holds ${excess}`);
+    return JSON.parse(bytes.toString(undefined, start, end));
+  }
+  return (bytes, length = bytes.length) => {
     const messages: unknown[] = [];
-    for (let start = 0; start < bytes.length; ) {
+    for (let start = 0; start < length; ) {
       const end = bytes.indexOf(10, start);
-      const part = bytes.subarray(start, end < 0 ? undefined : end);
-      size += part.length;
-      if (from === "child" && size > MAX_MESSAGE_BYTES) throw new Error("a message is too large");
-      // The caller may use its buffer again.
-      parts.push(end < 0 ? Buffer.from(part) : part);
-      if (end < 0) break;
-      const line = parts.length > 1 ? Buffer.concat(parts) : part;
-      const excess = from === "child" && excessOf(line);
-      if (excess) throw new Error(`a message holds ${excess}`);
-      messages.push(JSON.parse(line.toString()));
-      [parts, size, start] = [[], 0, end + 1];
+      if (end < 0 || end >= length) {
+        size += length - start;
+        if (from === "child" && size > MAX_MESSAGE_BYTES) throw new Error("a message is too large");
+        // The caller may use its buffer again.
+        parts.push(Buffer.from(bytes.subarray(start, length)));
+        break;
+      }
+      if (size === 0) messages.push(parse(bytes, start, end));
+      else {
+        const line = Buffer.concat([...parts, bytes.subarray(start, end)]);
+        [parts, size] = [[], 0];
+        messages.push(parse(line, 0, line.length));
+      }
+      start = end + 1;
     }
     return messages;
   };

@@ -7,7 +7,7 @@ import { applyChanges } from "../../base/apply-changes.ts";
 import { messageOf } from "../../base/errors.ts";
 import { dataOnly } from "../../extensions/border/data-only.ts";
 import { MAX_DEPTH } from "./channels.ts";
-import { excessOf, messageReader } from "./lines.ts";
+import { excessOf, frame, messageReader } from "./lines.ts";
 import { Peer } from "./peer.ts";
 
 function ends() {
@@ -85,6 +85,23 @@ test("data arrives as it was sent, however the bytes are split", () => {
       const at = cut % bytes.length;
       const [arrived] = [...read(bytes.subarray(0, at)), ...read(bytes.subarray(at))];
       expect(host.decode(arrived)).toEqual(value);
+    }),
+  );
+});
+
+test("messages read through one reused buffer arrive whole, and nothing left in it is read again", () => {
+  const sizes = fc.array(fc.integer({ min: 1, max: 64 }), { minLength: 1 });
+  fc.assert(
+    fc.property(fc.array(fc.string({ unit: "grapheme" })), sizes, (texts, steps) => {
+      const bytes = Buffer.from(texts.map((text) => frame({ text })).join(""));
+      const [read, buffer] = [messageReader("host"), Buffer.alloc(64)];
+      const arrived = [];
+      for (let at = 0, step = 0; at < bytes.length; step++) {
+        const length = bytes.copy(buffer, 0, at, at + steps[step % steps.length]);
+        arrived.push(...read(buffer, length));
+        at += length;
+      }
+      expect(arrived).toEqual(texts.map((text) => ({ text })));
     }),
   );
 });

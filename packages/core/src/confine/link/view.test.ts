@@ -12,5 +12,5 @@ test.each([
   ["a replaced method", (view) => Object.assign(view, { abort: 7 }).abort, 7],
   ["a log line", (view) => inspect(view), expect.stringMatching(/abort: \[Function.*cwd: \[Getter\]/s)],
 ])("a view is whole at its first use: %s", (_, use, expected) => {
-  expect(use(viewOf({ abort: "method", cwd: "getter" }, (key, args = []) => `${key}(${args})`))).toEqual(expected);
+  expect(use(viewOf("abort() cwd", (key, args = []) => `${key}(${args})`))).toEqual(expected);
 });
