@@ -11,6 +11,8 @@ import { STARTED, tracker } from "./tracker.ts";
 const NAMES = Array.from({ length: 20 }, (_, at) => `tracker-${at}`);
 const LATER_CALLS = 200;
 
+type Figure = "node" | "first" | "later" | "inProcess";
+
 /** Runs inside the agent, and times each tool call from its start event to its end event. */
 const STOPWATCH = `import { writeFileSync } from "node:fs";
 export default (pi) => {
@@ -21,10 +23,10 @@ export default (pi) => {
   pi.on("session_shutdown", () => writeFileSync("times.json", JSON.stringify(times)));
 };`;
 
-async function timeCalls(side: Side): Promise<{ first: number; later: number }> {
-  await timeRun(side, ["-e", "./stopwatch.js", "-p", "call"], "done");
+async function timeCalls(side: Side, ...args: string[]): Promise<{ first: number; later: number }> {
+  await timeRun(side, [...args, "-e", "./stopwatch.js", "-p", "call"], "done");
   const [, first, ...later]: number[] = JSON.parse(readFileSync(join(side.project, "times.json"), "utf8"));
-  if (first === undefined || later.length !== LATER_CALLS) throw new Error("A confined tool call failed");
+  if (first === undefined || later.length !== LATER_CALLS) throw new Error("A tool call failed");
   return { first, later: median(later) };
 }
 
@@ -64,21 +66,25 @@ export async function confinedRows({ rounds, newSide }: Bench): Promise<Row[]> {
     const [without = 0, unused = 0, upstream = 0] = turns.map(({ ms }) => ms);
 
     writeFiles(ours.project, { "stopwatch.js": STOPWATCH });
-    const samples: Record<"node" | "first" | "later", number>[] = [];
+    // With no manifest, the same code runs in process.
+    writeFiles(bare.project, { "stopwatch.js": STOPWATCH, "tracker.ts": tracker("tracker-0")["index.ts"] });
+    const samples: Record<Figure, number>[] = [];
     for (let round = -2; round < rounds; round++) {
-      const sample = { node: await timeNode(ours), ...(await timeCalls(ours)) };
+      const confined = { node: await timeNode(ours), ...(await timeCalls(ours)) };
+      const sample = { ...confined, inProcess: (await timeCalls(bare, "-e", "./tracker.ts")).later };
       model.requests.splice(0);
       if (round >= 0) samples.push(sample);
     }
-    const middle = (key: "node" | "first" | "later"): number => median(samples.map((each) => each[key]));
+    const middle = (key: Figure): number => median(samples.map((each) => each[key]));
 
     const idle = `A turn that uses none of ${NAMES.length} confined packages`;
-    const [first, node] = [middle("first"), middle("node")];
+    const [first, node, later, inProcess] = [middle("first"), middle("node"), middle("later"), middle("inProcess")];
     return [
       { work: idle, unit: "ms", ours: unused, against: upstream, goal: { ratio: 0.5 } },
       { work: "The same, against ours without them", unit: "ms", ours: unused, against: without, goal: { ratio: 1.1 } },
       { work: "A first call, against a bare Node start", unit: "ms", ours: first, against: node, goal: { ratio: 2 } },
-      { work: "A later call", unit: "ms", ours: middle("later"), goal: { limit: 1 } },
+      { work: "A later call, against the same tool in process", unit: "ms", ours: later, against: inProcess },
+      { work: "What confinement adds to it", unit: "ms", ours: later - inProcess, goal: { limit: 1 } },
     ];
   } finally {
     await Promise.all([registry.stop(), model.close()]);
