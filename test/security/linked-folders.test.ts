@@ -2,6 +2,7 @@
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { addExtension } from "../support/agent.ts";
 import { succeeds, useRegistry } from "../support/installing.ts";
 import { confine, SETUPS } from "../support/levels.ts";
 import { extensionPackage, libraryPackage } from "../support/packages.ts";
@@ -69,7 +70,18 @@ describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => 
     expect(await tried(user)).toBe("null,3,3,3\n");
   });
 
-  test("so does a loose one, where pi's own node_modules is a link too", async (context) => {
+  test("a grant in the project holds by way of a linked home, and a denial there names ~", async (context) => {
+    const user = linkFolders(confine(context, new User(), level, node));
+    writeFiles(user.home, { "work/docs/a": "granted", "work/.pi/settings.json": {}, diary: "private" });
+    const body = `const fs = await import("node:fs");
+      const read = (path) => { try { return fs.readFileSync(process.env.HOME + path, "utf8"); } catch (error) { return error.message; } };
+      pi.registerCommand("try", { handler: async () => console.log(read("/work/docs/a"), read("/diary")) });`;
+    addExtension(user, "ext", body, ["commands", "read:docs"]);
+    const { stderr } = await user.pi(["-p", "/try"], { cwd: join(user.home, "work") });
+    expect(stderr).toMatch(/^granted \S+ needs the capability "read:~\/diary"/);
+  });
+
+  test("a loose one loads there, where pi's own node_modules is a link too", async (context) => {
     const user = linkFolders(confine(context, new User(), level, node));
     const copy = join(user.root, "pi");
     for (const part of ["package.json", "packages/cli/package.json", "packages/cli/bin", "packages/cli/dist"])
@@ -81,7 +93,7 @@ describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => 
   });
 });
 
-test("so does one in process, and a reload reads them again", async () => {
+test("one in process loads its modules there too, and a reload reads them again", async () => {
   const user = linkFolders(new User());
   writeFiles(user.agentDir, { "settings.json": {} });
   const folder = addLoose(user, ["full"]);

@@ -43,10 +43,11 @@ export function accessAt(rules: readonly FileRule[], path: string): FileAccess {
 export function capabilityFor(
   access: "read" | "write",
   path: string,
-  { projectRoot, home }: { projectRoot: string; home: string },
+  { projectRoot, homes }: { projectRoot: string; homes: string[] },
 ): string {
   const from = (folder: string): string => path.slice(folder.length).split(sep).filter(Boolean).join("/");
-  if (covers(projectRoot, path) && projectRoot !== home) return `${access}:${from(projectRoot) || "."}`;
-  if (covers(home, path)) return `${access}:${path === home ? "~" : `~/${from(home)}`}`;
+  if (covers(projectRoot, path) && !homes.includes(projectRoot)) return `${access}:${from(projectRoot) || "."}`;
+  const home = homes.find((each) => covers(each, path));
+  if (home) return `${access}:${path === home ? "~" : `~/${from(home)}`}`;
   return `${access}:${path.split(sep).join("/")}`;
 }

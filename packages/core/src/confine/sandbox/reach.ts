@@ -16,7 +16,8 @@ export interface Reach {
   /** The same places as they were named, before links were followed. */
   spellings: string[];
   projectRoot: string;
-  home: string;
+  /** The home folder by its real path, and as `HOME` names it. */
+  homes: string[];
 }
 
 /** A loop of links, or a folder that the user may not enter, leads nowhere. */
@@ -48,6 +49,7 @@ export function prepareReach(
   // The default agent folder keeps its keys when a variable names another. /proc shows other processes' variables.
   const hidden = [agentDir, join(homedir(), CONFIG_DIR_NAME, "agent"), "/proc"].flatMap((each) => resolved(each) ?? []);
   const spellings: string[] = [];
+  const home = resolved(homedir()) ?? homedir();
 
   const grants = source.capabilities.map(parseCapability).flatMap(({ kind, target }) => {
     if (kind !== "read" && kind !== "write") return [];
@@ -56,6 +58,7 @@ export function prepareReach(
     if (!grant || hidden.some((folder) => isInside(folder, grant.path))) return [];
     if (grant.access === "write") createPlaceholder(grant.path);
     spellings.push(named);
+    if (home !== homedir() && isInside(home, named)) spellings.push(join(homedir(), relative(home, named)));
     return grant;
   });
 
@@ -85,5 +88,5 @@ export function prepareReach(
     rules.push({ path: realTarget(named), access: "write" });
   }
   const lastOfEach = new Map(rules.map((rule) => [rule.path, rule]));
-  return { rules: [...lastOfEach.values()], spellings, projectRoot, home: resolved(homedir()) ?? homedir() };
+  return { rules: [...lastOfEach.values()], spellings, projectRoot, homes: [home, homedir()] };
 }
