@@ -49,12 +49,12 @@ export function moduleLoader({
   return (entry, named) => {
     // Node knows modules by their real paths. Only the entry may keep a link in its own.
     const root = realTarget(named);
-    const isOwn = (path: string): boolean => {
-      const own = path.slice([root, named].find((folder) => isInside(folder, path))?.length);
-      return /\.[cm]?js$/.test(path) && !own.split(sep).includes("node_modules");
+    const isDependency = (path: string): boolean => {
+      const folder = [root, named].find((each) => isInside(each, path)) ?? "";
+      return path.slice(folder.length).split(sep).includes("node_modules");
     };
     for (const path of Object.keys(load.cache)) {
-      if (isInside(root, path) && !path.slice(root.length).split(sep).includes("node_modules")) delete load.cache[path];
+      if (isInside(root, path) && !isDependency(path)) delete load.cache[path];
     }
     supplyToRequire(root, supplied);
     const jiti = createJiti(entry, options, {
@@ -69,7 +69,7 @@ export function moduleLoader({
         if (isBuiltin(id)) return Promise.resolve(id).then(load);
         const path = id.startsWith("file:") ? fileURLToPath(id) : id;
         if (!isAbsolute(path)) return import(id);
-        if (isOwn(path)) return Promise.reject(new Error("Left to jiti"));
+        if (/\.[cm]?js$/.test(path) && !isDependency(path)) return Promise.reject(new Error("Left to jiti"));
         supplyToRequire(path, supplied);
         if (!supplyToImport(path, supplied)) return Promise.reject(new Error("Left to jiti"));
         return import(id);
