@@ -72,12 +72,12 @@ describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => 
 
   test("a grant in the project holds by way of a linked home, and a denial there names ~", async (context) => {
     const user = linkFolders(confine(context, new User(), level, node));
-    writeFiles(user.home, { "work/docs/a": "granted", "work/.pi/settings.json": {}, diary: "private" });
+    writeFiles(user.home, { "repo/docs/a": "granted", "repo/.pi/settings.json": {}, diary: "private" });
     const body = `const fs = await import("node:fs");
       const read = (path) => { try { return fs.readFileSync(process.env.HOME + path, "utf8"); } catch (error) { return error.message; } };
-      pi.registerCommand("try", { handler: async () => console.log(read("/work/docs/a"), read("/diary")) });`;
+      pi.registerCommand("try", { handler: async () => console.log(read("/repo/docs/a"), read("/diary")) });`;
     addExtension(user, "ext", body, ["commands", "read:docs"]);
-    const { stderr } = await user.pi(["-p", "/try"], { cwd: join(user.home, "work") });
+    const { stderr } = await user.pi(["-p", "/try"], { cwd: join(user.home, "repo") });
     expect(stderr).toMatch(/^granted \S+ needs the capability "read:~\/diary"/);
   });
 
