@@ -4,6 +4,7 @@
 import { tryOrUndefined } from "../base/errors.ts";
 import { tryParseJson } from "../base/json-text.ts";
 import { isRecord } from "../base/record.ts";
+import type { HttpReply } from "../http/request.ts";
 import { damagedReply, ModelFailure } from "./failure.ts";
 import { errorIn, ProviderError } from "./provider-error.ts";
 
@@ -42,7 +43,7 @@ export class ServerEvents<T> implements AsyncIterable<T> {
   done = false;
   readonly #body: AsyncIterable<Uint8Array>;
 
-  constructor(response: Response) {
+  constructor(response: Response | HttpReply) {
     this.#body = response.body as AsyncIterable<Uint8Array>;
   }
 

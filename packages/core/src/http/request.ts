@@ -28,6 +28,14 @@ export interface HttpRequest {
   mapError?(error: unknown): unknown;
 }
 
+/** Lighter than a `Response`, whose first use loads all of Node's `fetch`: a fifth of a short run. */
+export interface HttpReply {
+  status: number;
+  headers: Record<string, string>;
+  body: AsyncIterableIterator<Buffer> | null;
+  close(): void;
+}
+
 const WITHOUT_BODY = [204, 205, 304];
 /** How long each of a host's addresses but the last gets to connect: at first, and once that has proved too short. */
 const ATTEMPT_MS = { quick: 250, slow: 10_000 };
@@ -54,30 +62,28 @@ async function* chunksOf(incoming: IncomingMessage, { maxBytes, mapError }: Http
   }
 }
 
-function responseOf(incoming: IncomingMessage, chunks: AsyncIterator<Buffer>): Response {
-  const headers = Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]);
-  const init = { status: incoming.statusCode, headers };
-  if (WITHOUT_BODY.includes(init.status ?? 0)) {
-    incoming.resume();
-    return new Response(null, init);
-  }
-  const body = new ReadableStream<Uint8Array>(
-    {
-      async pull(controller) {
-        const { done, value } = await chunks.next();
-        if (done) controller.close();
-        else controller.enqueue(value);
-      },
-      cancel: () => void incoming.destroy(),
-    },
-    { highWaterMark: 0 },
-  );
-  // A model's reply is read by iteration. Node's own iterator would set up a whole new realm as it lets go of the stream.
-  Object.assign(body, { [Symbol.asyncIterator]: () => chunks });
-  return new Response(body, init);
+function replyOf(incoming: IncomingMessage, chunks: AsyncIterableIterator<Buffer>): HttpReply {
+  const { statusCode: status = 0 } = incoming;
+  const headers = Object.fromEntries(Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]));
+  const isEmpty = WITHOUT_BODY.includes(status);
+  if (isEmpty) incoming.resume();
+  return { status, headers, body: isEmpty ? null : chunks, close: () => void incoming.destroy() };
 }
 
-async function send(url: URL, options: HttpRequest): Promise<Response> {
+export function toResponse({ status, headers, body: chunks, close }: HttpReply): Response {
+  if (!chunks) return new Response(null, { status, headers });
+  const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
+    const { done, value } = await chunks.next();
+    if (done) controller.close();
+    else controller.enqueue(value);
+  };
+  const body = new ReadableStream<Uint8Array>({ pull, cancel: close }, { highWaterMark: 0 });
+  // Node's own iterator would set up a whole new realm as it lets go of the stream.
+  Object.assign(body, { [Symbol.asyncIterator]: () => chunks });
+  return new Response(body, { status, headers });
+}
+
+async function send(url: URL, options: HttpRequest): Promise<HttpReply> {
   const { method, headers, body, signal, proxy, idleTimeoutMs, keepAlive } = options;
   const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   const proxyAgent = proxyValues(proxy).length > 0 && (await (await import("./proxy.ts")).proxyAgent(url, proxy));
@@ -92,7 +98,7 @@ async function send(url: URL, options: HttpRequest): Promise<Response> {
       ? { autoSelectFamilyAttemptTimeout: isQuick ? ATTEMPT_MS.quick : ATTEMPT_MS.slow }
       : { agent: proxyAgent ?? false }),
   });
-  return new Promise<Response>((resolve, reject) => {
+  return new Promise<HttpReply>((resolve, reject) => {
     let incoming: IncomingMessage | undefined;
     const stop = (error: Error): void => {
       (incoming ?? outgoing).destroy(error);
@@ -119,19 +125,20 @@ async function send(url: URL, options: HttpRequest): Promise<Response> {
       incoming = message;
       idle.refresh();
       const chunks = chunksOf(message, options, () => idle.refresh());
-      try {
-        resolve(responseOf(message, chunks));
-      } catch {
-        stop(new HttpError("bad-status", `${url.host} answered ${message.statusCode} with no reply`));
-      }
+      const reply = replyOf(message, chunks);
+      if (reply.status >= 200 && reply.status < 600) resolve(reply);
+      else stop(new HttpError("bad-status", `${url.host} answered ${reply.status} with no reply`));
     });
     outgoing.end(body);
   });
 }
+
+export const httpExchange = (url: URL, options: HttpRequest): Promise<HttpReply> =>
+  send(url, options).catch((error: unknown) => Promise.reject(options.mapError?.(error) ?? error));
 
 /**
  * A `fetch` over `node:http`. The global one gives up after five minutes of silence, ignores proxies, and compiles
  * its HTTP parser on first use. Redirects are not followed, since they would take a key along.
  */
 export const httpRequest = (url: URL, options: HttpRequest): Promise<Response> =>
-  send(url, options).catch((error: unknown) => Promise.reject(options.mapError?.(error) ?? error));
+  httpExchange(url, options).then(toResponse);

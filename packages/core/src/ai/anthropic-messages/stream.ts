@@ -1,4 +1,3 @@
-import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type {
   ContentBlock,
   MessageDeltaUsage,
@@ -11,7 +10,7 @@ import { noteStopReason, parseFinishReason } from "../finish-reason.ts";
 import { countOpenAIUsage } from "../openai-usage.ts";
 import { ServerEvents } from "../sse.ts";
 import type { WireFormat } from "../stream.ts";
-import { clientOptions, finalPayload } from "../transport.ts";
+import { finalPayload, postJson } from "../transport.ts";
 import type { ToolCall } from "../types.ts";
 import { buildRequest } from "./request.ts";
 
@@ -51,16 +50,8 @@ function extendBlock(reply: Assembler, delta: RawContentBlockDelta, call: ToolCa
 
 export const streamReply: WireFormat = async (model, context, options, reply) => {
   const headers = { "anthropic-version": "2023-06-01", "x-api-key": options.apiKey || null };
-  // The base client leaves out the SDK's many other resources, and their start-up time.
-  const client = new BaseAnthropic({
-    ...clientOptions(model, options, reply, headers),
-    // The transport's timeout is the only one.
-    streamIdleTimeout: null,
-    openTelemetry: false,
-  });
   const body = await finalPayload(buildRequest(model, context, options), model, options);
-  const request = { body, stream: true, signal: options.signal };
-  const response = await client.post("/v1/messages", request).asResponse();
+  const response = await postJson(model, options, { path: "/v1/messages", headers, body });
   reply.start();
 
   /** By the index of each block that has started. */

@@ -3,11 +3,10 @@ import { isRecord } from "../../base/record.ts";
 import type { Assembler } from "../assembler.ts";
 import { ModelFailure } from "../failure.ts";
 import { noteStopReason, parseFinishReason } from "../finish-reason.ts";
-import { openAIClient } from "../openai-client.ts";
 import { countOpenAIUsage } from "../openai-usage.ts";
 import { ServerEvents } from "../sse.ts";
 import type { WireFormat } from "../stream.ts";
-import { finalPayload, mergeHeaders } from "../transport.ts";
+import { bearerHeader, finalPayload, mergeHeaders, postJson } from "../transport.ts";
 import { callCollector } from "./calls.ts";
 import { affinityHeaders } from "./compat.ts";
 import { buildRequest } from "./request.ts";
@@ -31,10 +30,9 @@ function countUsage(reply: Assembler, { usage, choices, x_groq, timings }: Chunk
 }
 
 export const streamReply: WireFormat = async (model, context, options, reply) => {
-  const headers = mergeHeaders(affinityHeaders(model, options), options.headers ?? model.headers);
-  const client = openAIClient(model, { ...options, headers }, reply);
+  const headers = mergeHeaders(bearerHeader(options), affinityHeaders(model, options));
   const body = await finalPayload(buildRequest(model, context, options), model, options);
-  const response = await client.chat.completions.create(body, { signal: options.signal }).asResponse();
+  const response = await postJson(model, options, { path: "/chat/completions", headers, body });
   const chunks = new ServerEvents<Chunk>(response);
   reply.start();
 

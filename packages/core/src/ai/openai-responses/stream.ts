@@ -1,11 +1,10 @@
 import type { Response, ResponseStreamEvent } from "openai/resources/responses/responses";
 import { noteStopReason, parseFinishReason } from "../finish-reason.ts";
-import { openAIClient } from "../openai-client.ts";
 import { countOpenAIUsage } from "../openai-usage.ts";
 import { ProviderError } from "../provider-error.ts";
 import { ServerEvents } from "../sse.ts";
 import type { WireFormat } from "../stream.ts";
-import { finalPayload } from "../transport.ts";
+import { bearerHeader, finalPayload, postJson } from "../transport.ts";
 import { OutputCollector } from "./output.ts";
 import { buildRequest } from "./request.ts";
 
@@ -19,9 +18,8 @@ function reasonOf(name: string, { status, incomplete_details }: Response): strin
 }
 
 export const streamReply: WireFormat = async (model, context, options, reply) => {
-  const client = openAIClient(model, options, reply);
   const body = await finalPayload(buildRequest(model, context, options), model, options);
-  const response = await client.responses.create(body, { signal: options.signal }).asResponse();
+  const response = await postJson(model, options, { path: "/responses", headers: bearerHeader(options), body });
   reply.start();
 
   const items = new OutputCollector(reply);
