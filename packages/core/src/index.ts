@@ -35,6 +35,7 @@ export { HttpError } from "./http/http-error.ts";
 export { proxySecrets } from "./http/proxy-values.ts";
 export { type HttpRequest, httpRequest, USER_AGENT } from "./http/request.ts";
 export { commandOutput } from "./models/config-value.ts";
+export type { NativeProvider } from "./models/native-provider.ts";
 export type { LiveProvider, ModelEntry, ModelRequest, ProviderConfig } from "./models/provider-config.ts";
 export { baseUrlOf } from "./models/server-address.ts";
 export type * from "./session/entries.ts";

@@ -190,5 +190,11 @@ export const access = {
     // These hand over other extensions' functions, beside keys.
     getProvider: ["full"],
     getRegisteredProviderConfig: ["full"],
+    getRegisteredNativeProvider: ["full"],
+    // What is registered here has no owner, and passes no check. `pi` has the same two.
+    registerProvider: ["full"],
+    unregisterProvider: ["full"],
+    // It can quote models.json.
+    getError: ["credentials"],
   } satisfies Partial<Access<ModelRegistry>>,
 };

@@ -67,6 +67,8 @@ export function modelsView(owner: Owner, models: ModelRegistry): ModelsView {
     getAll: () => models.getAll().map(shown),
     getAvailable: () => models.getAvailable().map(shown),
     find: (provider, id) => modelView(owner, models.find(provider, id)),
+    // A provider's own error could quote its key.
+    refresh: async () => ({ ...(await models.refresh({ allowNetwork: false })), errors: new Map() }),
     getApiKeyAndHeaders: (model) => models.getApiKeyAndHeaders(known(model)),
     stream: (model, context, options) => models.stream(known(model), context, plain(options)),
     streamSimple: (model, context, options) => models.stream(known(model), context, plain(options)),

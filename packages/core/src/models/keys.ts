@@ -9,7 +9,8 @@ import { type Environment, missingVariables, resolveValue } from "./config-value
 import { gatewayAddress, variableHeaders } from "./gateway.ts";
 import type { OAuthCredentials } from "./provider-config.ts";
 
-export type RequestAuth = { ok: true; apiKey?: string; headers?: ProviderHeaders } | { ok: false; error: string };
+export type RequestAuth =
+  { ok: true; apiKey?: string; headers?: ProviderHeaders; baseUrl?: string } | { ok: false; error: string };
 
 /** Where a provider's key comes from. Finding this runs no command; `read` may. */
 export interface KeySource {
@@ -69,7 +70,7 @@ export class Keys {
     return gatewayAddress(provider.id, this.#variablesForKey(provider));
   }
 
-  source({ id, api, apiKey, oauth, live, hasOwnAddress }: Provider): KeySource | undefined {
+  source({ id, api, apiKey, oauth, live, hasOwnAddress, hooks }: Provider): KeySource | undefined {
     const literal = (kind: KeySource["kind"], key: string | undefined): KeySource | undefined =>
       key?.trim() ? { kind, ready: true, read: async () => key.trim() } : undefined;
     const runtime = literal("runtime", this.runtime.get(id));
@@ -95,6 +96,7 @@ export class Keys {
       };
     }
     const keyless = (kind: KeySource["kind"]): KeySource => ({ kind, ready: true, read: async () => undefined });
+    if (hooks?.isConfigured?.()) return keyless("environment");
     const builtin = BUILTIN_PROVIDERS.get(id);
     if (builtin ? !builtin.keyVariable : live) return keyless("none");
     const { keyVariable = "", tokenVariable = "" } = builtin ?? {};

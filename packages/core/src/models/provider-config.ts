@@ -1,5 +1,6 @@
 import type { LookupFunction } from "node:net";
 import type { Context, Model, StreamFunction, StreamOptions } from "../ai/types.ts";
+import type { Credential, ModelAuth, NativeProvider, RefreshModelsContext } from "./native-provider.ts";
 
 export type ModelOverride = Partial<Omit<Model, "id" | "provider" | "cost">> & { cost?: Partial<Model["cost"]> };
 
@@ -67,6 +68,16 @@ export interface ProviderConfig {
     getApiKey(credentials: OAuthCredentials): string | Promise<string>;
     /** Fits the provider's models to the account that is signed in. Needs `full`. */
     modifyModels?(models: Model[], credentials: OAuthCredentials): Model[];
+  };
+  /** Lists the models anew, in place of `models`. Needs `full`. */
+  refreshModels?(context: RefreshModelsContext): Promise<ModelEntry[]>;
+  /** Set by pi, for a provider object or `refreshModels`. */
+  hooks?: {
+    native?(): NativeProvider;
+    /** Whether the last `update` found a key that pi itself does not know of. */
+    isConfigured?(): boolean;
+    resolveAuth?(found: Credential | undefined, signal: AbortSignal): Promise<ModelAuth | undefined>;
+    update(context: RefreshModelsContext): Promise<void>;
   };
   /** Set by pi. Holds the addresses of a host name to the `net:` grants of the extension that gave it. */
   lookupFor?(url: URL): LookupFunction | undefined;

@@ -74,6 +74,12 @@ export class ProviderSet {
     };
   }
 
+  /** Undoes every registration under that name. */
+  unregister(id: string): void {
+    this.#registered = this.#registered.filter((each) => each.id !== id);
+    this.compose();
+  }
+
   all(): Provider[] {
     return [...this.#providers.values()];
   }

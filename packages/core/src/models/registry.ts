@@ -14,6 +14,7 @@ import type {
 } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
 import { fitContext } from "../images/fit-context.ts";
+import { authPath } from "./auth-file.ts";
 import type { Provider } from "./compose.ts";
 import { type Environment, isCommand } from "./config-value.ts";
 import { findProviderProblems, type ModelsFileProblem, misplacedProvidersProblem } from "./file-problems.ts";
@@ -21,10 +22,12 @@ import { modelAt, modelForKey } from "./gateway.ts";
 import { modelGlobals } from "./globals.ts";
 import { type KeySource, Keys, type RequestAuth } from "./keys.ts";
 import { readModelsFile } from "./models-file.ts";
+import { configOfNative, configWithRefresh, type ModelAuth, type NativeProvider } from "./native-provider.ts";
 import type { LiveProvider, ProviderConfig } from "./provider-config.ts";
+import { ProviderHooks, type RefreshOptions, type RefreshResult } from "./provider-hooks.ts";
 import { type ProviderRestrictions, ProviderSet } from "./provider-set.ts";
 import { sendToModel } from "./send.ts";
-import { type Transcript, toContext } from "./transcript.ts";
+import { type Transcript, toContext, withTranscript } from "./transcript.ts";
 import { ContextWindowTracker } from "./window-tracker.ts";
 
 export interface RegistryOptions {
@@ -54,11 +57,13 @@ export interface AuthStatus {
 
 /** The models that can be asked, and the way to ask them. Extensions see it as `ctx.modelRegistry`. */
 export class ModelRegistry {
+  readonly agentDir: string;
   readonly #path: string;
   readonly #env: Environment;
   readonly #keys: Keys;
   readonly #defaults: RegistryOptions["defaults"];
   readonly #providers: ProviderSet;
+  readonly #hooks: ProviderHooks;
   readonly #windows = new ContextWindowTracker();
   #misplaced: string[] = [];
 
@@ -72,13 +77,34 @@ export class ModelRegistry {
     this.#env = env;
     this.#keys = new Keys(agentDir, env);
     this.#providers = new ProviderSet(env, this.#keys);
+    this.#hooks = new ProviderHooks(this.#providers, this.#keys, authPath(agentDir));
+    this.agentDir = agentDir;
     this.#defaults = defaults;
     if (defaults) modelGlobals.defaults = defaults;
     this.#load();
   }
 
-  async refresh(): Promise<void> {
+  async refresh(options?: RefreshOptions): Promise<RefreshResult> {
     this.#load();
+    return this.updateProviders(options);
+  }
+
+  /** Has provider objects, and providers with `refreshModels`, check for their key and list their models. */
+  updateProviders(options?: RefreshOptions): Promise<RefreshResult> {
+    return this.#hooks.update(options);
+  }
+
+  updatableIds(): string[] {
+    return this.getRegisteredProviderIds().filter((id) => this.#providers.get(id).hooks);
+  }
+
+  /** What is wrong in `models.json`. */
+  getError(): string | undefined {
+    return (
+      this.modelsFileProblems()
+        .map(({ message }) => message)
+        .join("\n") || undefined
+    );
   }
 
   getAll(): Model[] {
@@ -139,8 +165,12 @@ export class ModelRegistry {
   }
 
   getRegisteredProviderConfig(provider: string): ProviderConfig | undefined {
-    const configs = this.#providers.configsOf(provider);
+    const configs = this.#providers.configsOf(provider).filter(({ hooks }) => !hooks?.native);
     return configs.length > 0 ? Object.assign({}, ...configs) : undefined;
+  }
+
+  getRegisteredNativeProvider(provider: string): NativeProvider | undefined {
+    return this.#providers.get(provider).hooks?.native?.();
   }
 
   /** Runs no command and renews no sign-in. */
@@ -163,11 +193,10 @@ export class ModelRegistry {
     return { configured: true, source: names[source.kind] };
   }
 
-  async getProviderAuth(
-    provider: string,
-  ): Promise<{ auth: { apiKey?: string; headers?: ProviderHeaders } } | undefined> {
-    const auth = await this.#keys.authFor(this.#providers.get(provider), {});
-    return auth.ok ? { auth: { apiKey: auth.apiKey, headers: auth.headers } } : undefined;
+  async getProviderAuth(provider: string): Promise<{ auth: ModelAuth } | undefined> {
+    const auth = await this.#authFor(provider, {});
+    if (!auth.ok) return undefined;
+    return { auth: { apiKey: auth.apiKey, headers: auth.headers, ...(auth.baseUrl && { baseUrl: auth.baseUrl }) } };
   }
 
   getProviderDisplayName(provider: string): string {
@@ -197,17 +226,19 @@ export class ModelRegistry {
   }
 
   getApiKeyAndHeaders(model: Model): Promise<RequestAuth> {
-    return this.#keys.authFor(this.#providers.get(model.provider), model);
+    return this.#authFor(model.provider, model);
   }
 
   async getApiKeyForProvider(provider: string): Promise<string | undefined> {
+    if (this.getRegisteredNativeProvider(provider)) return (await this.getProviderAuth(provider))?.auth.apiKey;
     const source = this.#keys.source(this.#providers.get(provider));
     return source?.read().catch(() => undefined);
   }
 
   /** For this process only, and before any other key. */
-  setRuntimeKey(provider: string, key: string): void {
-    this.#keys.runtime.set(provider, key);
+  setRuntimeKey(provider: string, key: string | undefined): void {
+    if (key === undefined) this.#keys.runtime.delete(provider);
+    else this.#keys.runtime.set(provider, key);
     this.#providers.compose();
   }
 
@@ -236,8 +267,20 @@ export class ModelRegistry {
   }
 
   /** Adds a provider, or changes one. Returns the undo. */
-  registerProvider(id: string, config: ProviderConfig, restrictions?: ProviderRestrictions): () => void {
-    return this.#providers.register(id, config, restrictions);
+  registerProvider(
+    id: string | NativeProvider,
+    config: ProviderConfig = {},
+    restrictions?: ProviderRestrictions,
+  ): () => void {
+    if (typeof id === "string") return this.#providers.register(id, configWithRefresh(config), restrictions);
+    const adapted = configOfNative(id, this.#env, () => this.#providers.file.get(id.id));
+    const undo = this.#providers.register(id.id, adapted);
+    void this.updateProviders({ providers: [id.id], allowNetwork: false });
+    return undo;
+  }
+
+  unregisterProvider(id: string): void {
+    this.#providers.unregister(id);
   }
 
   stream(asked: Model, transcript: Transcript, { transformHeaders, ...options }: RequestOptions = {}): AssistantStream {
@@ -253,7 +296,7 @@ export class ModelRegistry {
       const model = options.apiKey
         ? modelForKey(asked, options, this.#env)
         : modelAt(asked, this.#providers.currentAddress(asked), this.#env);
-      const auth = await this.#keys.authFor(this.#providers.get(model.provider), model, options.apiKey);
+      const auth = await this.#authFor(model.provider, model, options.apiKey);
       if (!auth.ok) throw new ModelFailure("key", auth.error);
       request.apiKey = auth.apiKey;
       request.headers = mergeHeaders(auth.headers, options.headers);
@@ -269,7 +312,8 @@ export class ModelRegistry {
         return sendToModel(this.find(model.provider, model.id) ?? model, ready.context, ready.options);
       }
       const custom = this.#customStream(model);
-      if (custom) return custom(model, repairContext(context, model), request);
+      const addressed = auth.baseUrl ? { ...model, baseUrl: auth.baseUrl } : model;
+      if (custom) return withTranscript(custom)(addressed, repairContext(context, model), request);
       const provider = this.#providers.get(model.provider);
       const env = this.#keys.storedEnv(provider);
       return this.#windows.send(model, context, { ...request, env, lookupFor: provider.lookupFor });
@@ -297,6 +341,14 @@ export class ModelRegistry {
     return this.stream(model, context, options).result();
   }
 
+  async #authFor(id: string, model: Partial<Model>, given?: string): Promise<RequestAuth> {
+    // Its key may have come since it was last asked.
+    if (this.getRegisteredNativeProvider(id) && !this.keySource(id))
+      await this.updateProviders({ providers: [id], allowNetwork: false });
+    const provider = this.#providers.get(id);
+    return this.#hooks.finishAuth(provider, await this.#keys.authFor(provider, model, given), Boolean(given));
+  }
+
   #load(): void {
     const { providers, misplaced } = readModelsFile(this.#path);
     this.#keys.reload();
@@ -315,7 +367,7 @@ export class ModelRegistry {
   }
 
   #customStream(model: Model): StreamFunction | undefined {
-    const { api = model.api, streamSimple } = this.#providers.get(model.provider);
-    return api === model.api ? streamSimple : undefined;
+    const { api = model.api, streamSimple, hooks } = this.#providers.get(model.provider);
+    return api === model.api || hooks?.native ? streamSimple : undefined;
   }
 }

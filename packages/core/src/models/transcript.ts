@@ -1,6 +1,6 @@
-import type { Context, Message } from "../ai/types.ts";
+import type { Context, Message, StreamFunction } from "../ai/types.ts";
 import type { SystemMessage } from "../session/messages.ts";
-import { replaySystemMessages } from "../session/system-messages.ts";
+import { replaySystemMessages, toSystemMessage } from "../session/system-messages.ts";
 
 /** A `Context` whose prompt and tools may also come as system messages, as upstream passes them. */
 export interface Transcript extends Omit<Context, "messages"> {
@@ -21,5 +21,13 @@ export function toContext(transcript: Transcript): Context {
     systemPrompt: (whole ?? forms.join("\n\n")) || undefined,
     tools: replayed.tools,
     messages: messages.filter((message) => message.role !== "system"),
+  };
+}
+
+/** Providers written for upstream read the prompt and tools from a leading system message. Older ones use the fields. */
+export function withTranscript(stream: StreamFunction): StreamFunction {
+  return (model, context, options) => {
+    const messages = [toSystemMessage(context) as unknown as Message, ...context.messages];
+    return stream(model, { ...context, messages }, options);
   };
 }

@@ -1,5 +1,6 @@
 import { PiError, toPiError, tryOrUndefined } from "../base/errors.ts";
 import { chooseModel } from "../models/choose.ts";
+import type { RefreshOptions } from "../models/provider-hooks.ts";
 import { ModelSelection } from "./model-selection.ts";
 import type { Session } from "./session.ts";
 
@@ -35,8 +36,15 @@ async function discover({ models, options }: Parts, named?: string[]) {
   return (await Promise.all(failures)).flat();
 }
 
+async function updateProviders({ models, options }: Parts, request: RefreshOptions): Promise<void> {
+  for (const [id, { message }] of (await models.updateProviders(request)).errors) {
+    options.report({ level: "warning", message: `${id} did not list its models: ${message}` });
+  }
+}
+
 /** Call it before showing the user the models. */
 export async function discoverModels(session: Parts, named?: string[]): Promise<void> {
+  await updateProviders(session, { providers: named });
   for (const { message, hint } of await discover(session, named)) {
     session.options.report({ level: "warning", message, hint });
   }
@@ -86,9 +94,15 @@ function refuseOtherProvider(session: Parts, named: string[], inherited: ModelSe
 
 /** Before the first choice of a model. A run that has one elsewhere asks no server. */
 export async function discoverForStart(session: Parts, inherited: ModelSelection | undefined): Promise<void> {
+  const wanted = requestedModels(session, inherited).map(providerIn);
+  const updatable = session.models.updatableIds();
+  if (updatable.length > 0) {
+    await updateProviders(session, { allowNetwork: false });
+    const asked = updatable.filter((id) => wanted.includes(id.toLowerCase()));
+    await updateProviders(session, { providers: asked.length > 0 || hasOtherModel(session) ? asked : updatable });
+  }
   const ids = session.models.liveProviders().map(([id]) => id);
   if (ids.length === 0) return;
-  const wanted = requestedModels(session, inherited).map(providerIn);
   const named = ids.filter((id) => wanted.includes(id.toLowerCase()));
   if (named.length === 0) return hasOtherModel(session) ? undefined : discoverModels(session);
   if (session.options.hasUI) return discoverModels(session, named);

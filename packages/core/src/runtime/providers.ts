@@ -1,22 +1,12 @@
-import type { Context, Message, StreamFunction } from "../ai/types.ts";
-import { PiError } from "../base/errors.ts";
+import type { StreamFunction } from "../ai/types.ts";
 import type { Owner } from "../extensions/owner.ts";
 import type { ExtensionAPI } from "../extensions/types/api.ts";
 import { knownModel } from "../extensions/views.ts";
 import { registerApi } from "../models/globals.ts";
+import type { NativeProvider } from "../models/native-provider.ts";
 import type { ProviderConfig } from "../models/provider-config.ts";
-import { toSystemMessage } from "../session/system-messages.ts";
+import { withTranscript } from "../models/transcript.ts";
 import type { Session } from "./session.ts";
-
-/** Providers written for upstream read the prompt and tools from a leading system message. Older ones use the fields. */
-function withTranscript({ streamSimple, ...config }: ProviderConfig): ProviderConfig {
-  if (!streamSimple) return config;
-  const both = (context: Context): Context => ({
-    ...context,
-    messages: [toSystemMessage(context) as unknown as Message, ...context.messages],
-  });
-  return { ...config, streamSimple: (model, context, options) => streamSimple(model, both(context), options) };
-}
 
 export function providerMembers(
   { models, selection, options }: Pick<Session, "models" | "selection" | "options">,
@@ -48,23 +38,26 @@ export function providerMembers(
     if (model) selection.model = models.find(model.provider, model.id) ?? model;
   };
   return {
-    registerProvider(name, config) {
+    registerProvider(name: string | NativeProvider, config: ProviderConfig = {}) {
       if (typeof name !== "string") {
-        throw new PiError(
-          "EXTENSION_FAILED",
-          "registerProvider takes a name and a configuration",
-          "See docs/models.md.",
-        );
+        owner.require(["full"], "a provider object");
+        const undos = [owner.own(models.registerProvider(name))];
+        made.set(name.id, [...(made.get(name.id) ?? []), { config, undos }]);
+        return followChange();
       }
+      // These are handed the stored key, and give models that nothing checks.
+      if (config?.refreshModels || config?.hooks) owner.require(["full"], "a provider's refreshModels");
       if (config?.live) owner.require(["full"], "a live provider");
       if (!mayUse(name)) return;
       const earlier = made.get(name) ?? [];
       const facts = { earlier: earlier.map((each) => each.config), shared: !restrictions && !!models.holderOf(name) };
-      const adapted = withTranscript(owner.sanitizer?.limitProvider(owner, config, facts) ?? config);
+      const adapted = owner.sanitizer?.limitProvider(owner, config, facts) ?? config;
       const added = [models.registerProvider(name, adapted, restrictions)];
       const { api, streamSimple } = adapted;
       if (api && streamSimple)
-        added.push(owner.full ? registerApi(api, streamSimple) : registerApi(api, throughRegistry, name));
+        added.push(
+          owner.full ? registerApi(api, withTranscript(streamSimple)) : registerApi(api, throughRegistry, name),
+        );
       made.set(name, [...earlier, { config, undos: added.map((undo) => owner.own(undo)) }]);
       followChange();
     },

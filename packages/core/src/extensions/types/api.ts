@@ -1,6 +1,7 @@
 import type { KeyId } from "@earendil-works/pi-tui";
 import type { Content, Model, ThinkingLevel } from "../../ai/types.ts";
 import type { Settings } from "../../config/settings-schema.ts";
+import type { NativeProvider } from "../../models/native-provider.ts";
 import type { ProviderConfig } from "../../models/provider-config.ts";
 import type { EntryDraft, UsageEntry } from "../../session/entries.ts";
 import type { CustomMessageInput } from "../../session/messages.ts";
@@ -53,6 +54,8 @@ export interface ExtensionAPI {
   ): void;
   /** Adds a provider, or changes one. */
   registerProvider(name: string, config: ProviderConfig): void;
+  /** Adds a provider that finds its own key, and lists and calls its own models. Needs `full`. */
+  registerProvider(provider: NativeProvider): void;
   /** Undoes the extension's own registrations under that name. */
   unregisterProvider(name: string): void;
   /** Asks for an MCP server in this session. Whichever extension handles `mcp_servers_change` connects it. */
