@@ -43,6 +43,8 @@ export class User {
     PI_LOCAL_SERVERS: "none",
     // Nor may the AWS SDK look for credentials at the instance metadata address.
     AWS_EC2_METADATA_DISABLED: "true",
+    // The same for Google's library.
+    METADATA_SERVER_DETECTION: "none",
     GIT_CONFIG_NOSYSTEM: "1",
     GIT_AUTHOR_NAME: "test",
     GIT_AUTHOR_EMAIL: "test@example.invalid",

@@ -2,10 +2,12 @@ import { randomBytes } from "node:crypto";
 import { parse as parsePartial } from "partial-json";
 import { messageOf, tryOrUndefined } from "../base/errors.ts";
 import { parseKeepingDigits } from "../base/json-text.ts";
+import { printableLine } from "../base/printable.ts";
 import { isRecord } from "../base/record.ts";
 import { AssistantMessageEventStream } from "./event-stream.ts";
 import { damagedReply, describeFailure } from "./failure.ts";
 import { type FinishReason, requireAnswer } from "./finish-reason.ts";
+import { ProviderError } from "./provider-error.ts";
 import { ThinkTags } from "./think-tags.ts";
 import type { AssistantMessage, Model, StreamOptions, TextContent, ThinkingContent, ToolCall, Usage } from "./types.ts";
 import { calculateCost, emptyUsage } from "./usage.ts";
@@ -38,6 +40,8 @@ export class Assembler {
   readonly message: AssistantMessage;
   /** Kept out of an error message, besides the key and headers in the options. */
   readonly secrets: string[] = [];
+  /** By HTTP status, what to add to a refusal whose own words leave out the cause. */
+  readonly advice: Record<number, string> = {};
   readonly #model: Model;
   readonly #calls = new Map<ToolCall, string>();
   readonly #parsedLengths = new Map<ToolCall, number>();
@@ -155,6 +159,8 @@ export class Assembler {
     const reason = options.signal?.aborted ? "aborted" : "error";
     const details =
       reason === "aborted" ? { errorMessage: "Request was aborted" } : describeFailure(error, options, this.secrets);
+    const advice = error instanceof ProviderError && this.advice[error.status ?? 0];
+    if (advice) details.errorMessage += ` ${printableLine(advice)}`;
     Object.assign(this.message, { stopReason: reason }, details);
     this.stream.push({ type: "error", reason, error: this.message });
   }

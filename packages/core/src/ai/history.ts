@@ -1,4 +1,5 @@
 import { digest } from "../base/digest.ts";
+import { baseFormat } from "./base-format.ts";
 import type { AssistantMessage, Content, Context, Message, Model, ToolCall, ToolResultMessage } from "./types.ts";
 
 type Block = AssistantMessage["content"][number];
@@ -12,7 +13,7 @@ const THINKS_UNSIGNED = new Set(["google-generative-ai", "bedrock-converse-strea
 const acceptsImage = (model: Model, type: string): boolean =>
   model.input.includes("image") &&
   IMAGE_TYPES.has(type) &&
-  !(type === "image/gif" && model.api === "google-generative-ai");
+  !(type === "image/gif" && baseFormat(model.api) === "google-generative-ai");
 
 /** Text cut in the middle of a character is not valid JSON to a service. */
 const wellFormed = (text: string): string => text.replace(/\p{Surrogate}/gu, "\ufffd");
@@ -46,13 +47,13 @@ function replayable(message: AssistantMessage, model: Model): Block[] {
       own &&
       block.textSignature &&
       !block.text.trim() &&
-      model.api === "google-generative-ai"
+      baseFormat(model.api) === "google-generative-ai"
     )
       return [block];
     if (block.type === "text") return textBlocks(block.text).map((text) => (own ? { ...block, ...text } : text));
     if (block.type === "thinking") {
       if (own && (block.thinkingSignature || model.compat?.allowEmptySignature)) return [block];
-      return block.redacted || (own && THINKS_UNSIGNED.has(model.api)) ? [] : textBlocks(block.thinking);
+      return block.redacted || (own && THINKS_UNSIGNED.has(baseFormat(model.api))) ? [] : textBlocks(block.thinking);
     }
     const name = block.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
     const call: ToolCall = { type: "toolCall", id: block.id, name, arguments: wellFormedData(block.arguments ?? {}) };

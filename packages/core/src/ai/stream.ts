@@ -19,6 +19,9 @@ const FORMATS = new Map<string, () => Promise<{ streamReply: WireFormat }>>([
   ["anthropic-messages", () => import("./anthropic-messages/stream.ts")],
   ["google-generative-ai", () => import("./google-generative-ai/stream.ts")],
   ["bedrock-converse-stream", () => import("./bedrock-converse-stream/stream.ts")],
+  ["azure-openai-responses", () => import("./azure/stream.ts")],
+  ["google-vertex", () => import("./vertex/gemini.ts")],
+  ["anthropic-vertex", () => import("./vertex/claude.ts")],
 ]);
 
 export function isSupportedApi(api: string): boolean {
@@ -32,7 +35,9 @@ export function stream(model: Model, context: Context, options: StreamOptions = 
   const failed = new AbortController();
   const signal = AbortSignal.any([failed.signal, ...(options.signal ? [options.signal] : [])]);
   const run = async (): Promise<void> => {
-    const load = FORMATS.get(model.api);
+    // Azure's Chat Completions has no name of its own, and is addressed as its Responses API is.
+    const isAzureChat = model.provider === "azure" && model.api === "openai-completions";
+    const load = FORMATS.get(isAzureChat ? "azure-openai-responses" : model.api);
     if (!load) {
       const known = [...FORMATS.keys()].join(", ");
       throw new ModelFailure(

@@ -2,6 +2,7 @@
 // last. A request in which any of these differs is refused. See "Preserved thinking" in Anthropic's docs.
 import { createHash, hash } from "node:crypto";
 import { isRecord, recordOf } from "../base/record.ts";
+import { baseFormat } from "./base-format.ts";
 import { keptDetails } from "./openai-completions/typed-thinking.ts";
 import type { AssistantMessage, Context, Model } from "./types.ts";
 
@@ -85,7 +86,7 @@ export class ThinkingBinding {
   #sent: AssistantMessage["thinkingBinding"];
 
   static for(model: Model, { messages }: Context): ThinkingBinding | undefined {
-    const layout = LAYOUTS[model.api];
+    const layout = LAYOUTS[baseFormat(model.api)];
     const replies = messages.filter((message) => message.role === "assistant");
     return layout && bindsThinking(model) ? new ThinkingBinding(layout, replies) : undefined;
   }

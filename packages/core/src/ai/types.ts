@@ -150,6 +150,8 @@ export interface StreamOptions {
   headers?: ProviderHeaders;
   /** The provider's own variables, such as `AWS_PROFILE`. They win over the process's. */
   env?: Record<string, string>;
+  /** Whether the provider is the user's own, and so may be sent a token from their Google credentials. */
+  usesCloudIdentity?: boolean;
   reasoning?: ThinkingLevel;
   thinkingBudgets?: Partial<Record<ThinkingLevel, number>>;
   temperature?: number;

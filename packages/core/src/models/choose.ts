@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { splitThinkingLevel } from "../ai/thinking.ts";
 import type { Model, ThinkingLevel } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
+import { AZURE, NO_AZURE_RESOURCE } from "./azure-resource.ts";
 import { BUILTIN_PROVIDERS, builtinModels } from "./builtin.ts";
 import { stemOf } from "./compose.ts";
 import type { ModelRegistry } from "./registry.ts";
@@ -29,10 +30,10 @@ function defaultAmong(models: Model[]): Model | undefined {
   return models.find((model) => model.provider === models[0]?.provider && isDefault(model)) ?? models[0];
 }
 
-/** Many have AWS's files for other work, and do not expect their code to go to that account, or its bill. */
+/** Many have AWS's or gcloud's files for other work, and do not expect their code to go to that account, or its bill. */
 function mayBeDefault(registry: ModelRegistry, models: Model[]): Model[] {
   const waitsToBeNamed = (id: string): boolean =>
-    registry.needsNaming(id) || registry.keySource(id)?.kind === "aws-files";
+    registry.needsNaming(id) || ["aws-files", "google-files"].includes(registry.keySource(id)?.kind ?? "");
   const skipped = [...new Set(models.map(({ provider }) => provider))].filter(waitsToBeNamed);
   return models.filter(({ provider }) => !skipped.includes(provider));
 }
@@ -166,10 +167,12 @@ export function noModelError(agentDir: string, registry?: ModelRegistry): PiErro
     const hint = `An extension's model is used only where you name it: --model ${offered.provider}/${offered.id}, or defaultProvider in settings.`;
     return new PiError("NO_MODEL", "No model is chosen", hint);
   }
+  if (registry?.keySource(AZURE)?.ready) return new PiError("NO_MODEL", "No model can be asked", NO_AZURE_RESOURCE);
+  const google = registry?.keySource("google-vertex") ? " --provider google-vertex uses your Google credentials." : "";
   const aws =
     registry?.keySource("amazon-bedrock")?.kind === "aws-files"
       ? " --provider amazon-bedrock uses your AWS profile."
       : "";
-  const hint = `Set ANTHROPIC_API_KEY or another that \`pi auth list\` names, run \`pi auth login\`, or describe an endpoint in ${join(agentDir, "models.json")}.${aws}`;
+  const hint = `Set ANTHROPIC_API_KEY or another that \`pi auth list\` names, run \`pi auth login\`, or describe an endpoint in ${join(agentDir, "models.json")}.${aws}${google}`;
   return new PiError("NO_MODEL", "No model has an API key", hint);
 }

@@ -1,6 +1,7 @@
 import type { Model } from "../ai/types.ts";
 import { messageOf, PiError } from "../base/errors.ts";
 import { isRecord } from "../base/record.ts";
+import { AZURE, azureAddress } from "./azure-resource.ts";
 import { BUILTIN_PROVIDERS, type BuiltinProvider, builtinModels } from "./builtin.ts";
 import type { Environment } from "./config-value.ts";
 import type { ModelEntry, OAuthCredentials, ProviderConfig } from "./provider-config.ts";
@@ -54,6 +55,8 @@ function builtinLayer(id: string, given: string | undefined, env: Environment, g
     return { compat: [...BUILTIN_PROVIDERS.values()].find(isAt)?.compat };
   }
   const { name, api, baseUrl, compat, hostVariable = "" } = builtin;
+  // Microsoft's own variable is often set for other programs, so it counts last.
+  if (id === AZURE) return { name, api, compat, baseUrl: azureAddress(env.AZURE_OPENAI_ENDPOINT) ?? baseUrl };
   const host = env[hostVariable]?.trim();
   return { name, api, compat, baseUrl: host ? baseUrlOf(host, Number(new URL(baseUrl).port)) : (gateway ?? baseUrl) };
 }
@@ -80,7 +83,8 @@ export function composeProvider(
     (merged, layer) => ({ ...overlay(merged, layer), oauth: layer?.oauth ?? merged.oauth }),
     builtinLayer(id, layers.findLast((layer) => layer?.baseUrl)?.baseUrl, env, gateway),
   );
-  const provider = { ...config, id, hasOwnAddress: layers.some((layer) => layer?.baseUrl) };
+  const resource = id === AZURE && gateway ? { baseUrl: gateway } : undefined;
+  const provider = { ...config, ...resource, id, hasOwnAddress: layers.some((layer) => layer?.baseUrl) };
   const list = (): Model[] => {
     const builtin = builtinModels(id);
     const listed = registered.findLast((layer) => layer.models)?.models ?? [...builtin, ...(file?.models ?? [])];
@@ -88,7 +92,7 @@ export function composeProvider(
     return [...entries.values()].map((entry) => {
       // The user's compat outranks the catalogue's, though not that of the user's own entries.
       const compat = builtin.includes(entry) && overlay(entry.compat, provider.compat);
-      return modelOf(provider, compat ? { ...entry, compat } : entry);
+      return modelOf(provider, { ...entry, ...(compat && { compat }), ...resource });
     });
   };
   let models = signIn && provider.oauth?.modifyModels && forAccount(provider, list(), signIn);

@@ -1,6 +1,7 @@
 // Beside a key's variable, the providers' SDKs read others that say where that key belongs.
 import { ModelFailure } from "../ai/failure.ts";
 import type { Model, ProviderHeaders, StreamOptions } from "../ai/types.ts";
+import { AZURE, azureResource, NO_AZURE_RESOURCE } from "./azure-resource.ts";
 import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import type { Environment } from "./config-value.ts";
 import { modelGlobals } from "./globals.ts";
@@ -10,6 +11,7 @@ const addressVariable = (provider: string, env: Environment): string | undefined
 
 /** The address that the environment gives for a built-in provider. One that is no URL is kept, so that requests fail. */
 export function gatewayAddress(provider: string, env: Environment): string | undefined {
+  if (provider === AZURE) return azureResource(env);
   const variable = addressVariable(provider, env);
   // LiteLLM's variables may hold a request's whole address.
   const address = variable && env[variable]?.trim().replace(/(\/(v1\/messages|chat\/completions|responses))?\/*$/, "");
@@ -19,7 +21,9 @@ export function gatewayAddress(provider: string, env: Environment): string | und
 
 /** The model at `baseUrl`. Where that is a variable's and no address, the failure names the variable. */
 export function modelAt(model: Model, baseUrl: string, env: Environment): Model {
-  if (baseUrl === gatewayAddress(model.provider, env) && !/^https?:\/\//i.test(baseUrl)) {
+  if (model.provider === AZURE) {
+    if (!baseUrl) throw new ModelFailure("request", NO_AZURE_RESOURCE);
+  } else if (baseUrl === gatewayAddress(model.provider, env) && !/^https?:\/\//i.test(baseUrl)) {
     throw new ModelFailure("request", `${addressVariable(model.provider, env)} must start with http:// or https://`);
   }
   return baseUrl === model.baseUrl ? model : { ...model, baseUrl };

@@ -1,8 +1,10 @@
 import { mergeHeaders } from "../ai/transport.ts";
 import type { Model, ProviderHeaders } from "../ai/types.ts";
+import { credentialsFile, isMeantForVertex, isVertex } from "../ai/vertex/settings.ts";
 import { messageOf } from "../base/errors.ts";
 import { authPath, oauthKey, readAuthFile, type StoredCredential } from "./auth-file.ts";
 import { awsInEnvironment, awsInFiles } from "./aws-credentials.ts";
+import { AZURE } from "./azure-resource.ts";
 import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import type { Provider } from "./compose.ts";
 import { type Environment, missingVariables, resolveValue } from "./config-value.ts";
@@ -14,7 +16,18 @@ export type RequestAuth =
 
 /** Where a provider's key comes from. Finding this runs no command; `read` may. */
 export interface KeySource {
-  kind: "runtime" | "stored" | "oauth" | "config" | "environment" | "token" | "aws" | "aws-files" | "none";
+  kind:
+    | "runtime"
+    | "stored"
+    | "oauth"
+    | "config"
+    | "environment"
+    | "token"
+    | "aws"
+    | "aws-files"
+    | "google"
+    | "google-files"
+    | "none";
   /** False where it names a variable that is not set. */
   ready: boolean;
   /** Gives no key where the server needs none, or the wire format signs for itself. */
@@ -67,7 +80,9 @@ export class Keys {
 
   /** The address that a variable gives for the provider's key. */
   gateway(provider: Pick<Provider, "id" | "apiKey" | "oauth">): string | undefined {
-    return gatewayAddress(provider.id, this.#variablesForKey(provider));
+    const address = gatewayAddress(provider.id, this.#variablesForKey(provider));
+    // An Azure key has no other address to go to, so a stored one takes the shell's.
+    return provider.id === AZURE ? (address ?? gatewayAddress(AZURE, this.#env)) : address;
   }
 
   source({ id, api, apiKey, oauth, live, hasOwnAddress, hooks }: Provider): KeySource | undefined {
@@ -98,6 +113,10 @@ export class Keys {
     const keyless = (kind: KeySource["kind"]): KeySource => ({ kind, ready: true, read: async () => undefined });
     if (hooks?.isConfigured?.()) return keyless("environment");
     const builtin = BUILTIN_PROVIDERS.get(id);
+    if (isVertex(id) && !env[builtin?.keyVariable ?? ""]?.trim()) {
+      if (api !== builtin?.api || !credentialsFile(env)) return undefined;
+      return keyless(this.#stored.has(id) || isMeantForVertex(id, env) ? "google" : "google-files");
+    }
     if (builtin ? !builtin.keyVariable : live) return keyless("none");
     const { keyVariable = "", tokenVariable = "" } = builtin ?? {};
     const [ownKey, token] = [literal("environment", env[keyVariable]), literal("token", env[tokenVariable])];
@@ -158,6 +177,10 @@ export class Keys {
   }
 
   #missing(provider: string): string {
+    if (isVertex(provider)) {
+      const key = provider === "google-vertex" ? " or GOOGLE_CLOUD_API_KEY" : "";
+      return `No Google credentials for ${provider}. Run \`gcloud auth application-default login\`, or set GOOGLE_APPLICATION_CREDENTIALS${key}.`;
+    }
     const variable = BUILTIN_PROVIDERS.get(provider)?.keyVariable;
     const first = variable ? `Set ${variable}` : 'Give it an "apiKey" in models.json (any text, if it needs none)';
     const signIn = this.#stored.get(provider)?.type === "oauth" ? ", and its subscription sign-in cannot be used" : "";

@@ -12,6 +12,7 @@ import type {
   StreamFunction,
   StreamOptions,
 } from "../ai/types.ts";
+import { isVertex } from "../ai/vertex/settings.ts";
 import { PiError } from "../base/errors.ts";
 import { fitContext } from "../images/fit-context.ts";
 import { authPath } from "./auth-file.ts";
@@ -188,6 +189,8 @@ export class ModelRegistry {
       token: "environment",
       aws: "environment",
       "aws-files": "environment",
+      google: "environment",
+      "google-files": "environment",
       none: undefined,
     } as const;
     return { configured: true, source: names[source.kind] };
@@ -316,7 +319,8 @@ export class ModelRegistry {
       if (custom) return withTranscript(custom)(addressed, repairContext(context, model), request);
       const provider = this.#providers.get(model.provider);
       const env = this.#keys.storedEnv(provider);
-      return this.#windows.send(model, context, { ...request, env, lookupFor: provider.lookupFor });
+      const usesCloudIdentity = isVertex(provider.id) || this.isInFile(provider.id);
+      return this.#windows.send(model, context, { ...request, env, usesCloudIdentity, lookupFor: provider.lookupFor });
     });
   }
 

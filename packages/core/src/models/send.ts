@@ -1,3 +1,4 @@
+import { baseFormat } from "../ai/base-format.ts";
 import { stream } from "../ai/stream.ts";
 import { ThinkingBinding } from "../ai/thinking-binding.ts";
 import type { AssistantMessage, AssistantMessageEvent, Context, Model, StreamOptions } from "../ai/types.ts";
@@ -73,7 +74,8 @@ export async function* sendToModel(
   const maxTokens = Math.min(outputLimitFor(model, promptSize(model, context)), learnedLimits.get(name) ?? Infinity);
   const sent = Math.min(maxTokens, options.maxTokens ?? maxTokens);
   const isRequired =
-    model.api === "anthropic-messages" || (model.api.startsWith("bedrock") && /claude/i.test(model.id + model.name));
+    baseFormat(model.api) === "anthropic-messages" ||
+    (model.api.startsWith("bedrock") && /claude/i.test(model.id + model.name));
   let started = false;
   for await (const event of streamWithValidThinking({ ...model, maxTokens }, context, options)) {
     const lower =

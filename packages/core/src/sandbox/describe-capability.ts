@@ -41,7 +41,7 @@ const MODEL_KEYS = [
     .split(" ")
     .map((provider) => `${provider}_API_KEY`),
   ..."ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUTH_TOKEN HF_TOKEN COPILOT_GITHUB_TOKEN".split(" "),
-  ..."AWS_SECRET_ACCESS_KEY AWS_BEARER_TOKEN_BEDROCK".split(" "),
+  ..."AWS_SECRET_ACCESS_KEY AWS_BEARER_TOKEN_BEDROCK AZURE_OPENAI_AD_TOKEN".split(" "),
 ];
 
 function describeHost(host: string): Description {

@@ -16,6 +16,8 @@ const SOURCES: Record<KeySource["kind"], string> = {
   token: "environment",
   aws: "AWS variables",
   "aws-files": "AWS files",
+  google: "Google credentials",
+  "google-files": "Google credentials",
   none: "none needed",
 };
 

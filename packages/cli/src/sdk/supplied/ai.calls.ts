@@ -58,6 +58,8 @@ export const anthropicMessagesApi = formatOf("anthropic-messages");
 export const openAICompletionsApi = formatOf("openai-completions");
 export const openAIResponsesApi = formatOf("openai-responses");
 export const googleGenerativeAIApi = formatOf("google-generative-ai");
+export const azureOpenAIResponsesApi = formatOf("azure-openai-responses");
+export const googleVertexApi = formatOf("google-vertex");
 export const bedrockConverseStreamApi = formatOf("bedrock-converse-stream");
 
 export function getProviders(): string[] {

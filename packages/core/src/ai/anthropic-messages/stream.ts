@@ -4,6 +4,7 @@ import type {
   RawContentBlockDelta,
   RawMessageStreamEvent,
 } from "@anthropic-ai/sdk/resources/messages";
+import type { HttpReply } from "../../http/request.ts";
 import type { Assembler } from "../assembler.ts";
 import { damagedReply } from "../failure.ts";
 import { noteStopReason, parseFinishReason } from "../finish-reason.ts";
@@ -48,10 +49,18 @@ function extendBlock(reply: Assembler, delta: RawContentBlockDelta, call: ToolCa
   }
 }
 
-export const streamReply: WireFormat = async (model, context, options, reply) => {
+/** Sends the request, for a host that has the Messages API at another path. */
+type Post = (request: Parameters<typeof postJson>[2]) => Promise<Response | HttpReply>;
+
+export const streamReply: WireFormat = (model, context, options, reply) =>
+  streamMessages(model, context, options, reply, (request) => postJson(model, options, request));
+
+export const streamMessages = async (
+  ...[model, context, options, reply, post]: [...Parameters<WireFormat>, Post]
+): ReturnType<WireFormat> => {
   const headers = { "anthropic-version": "2023-06-01", "x-api-key": options.apiKey || null };
   const body = await finalPayload(buildRequest(model, context, options), model, options);
-  const response = await postJson(model, options, { path: "/v1/messages", headers, body });
+  const response = await post({ path: "/v1/messages", headers, body });
   reply.start();
 
   /** By the index of each block that has started. */

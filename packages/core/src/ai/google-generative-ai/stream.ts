@@ -83,8 +83,13 @@ export const streamReply: WireFormat = async (model, context, options, reply) =>
     lastAnswer = send(url, init).then(withCheckedEvents);
     return lastAnswer;
   };
-  const apiVersion = /\/v\d\w*\/?$/.test(model.baseUrl) ? "" : "v1beta";
-  const client = new GoogleGenAI({ apiKey: "unused", httpOptions: { baseUrl: model.baseUrl, apiVersion, fetch } });
+  const vertexai = model.api === "google-vertex";
+  const apiVersion = vertexai || /\/v\d\w*\/?$/.test(model.baseUrl) ? "" : "v1beta";
+  const client = new GoogleGenAI({
+    apiKey: "unused",
+    vertexai,
+    httpOptions: { baseUrl: model.baseUrl, apiVersion, fetch },
+  });
   const { config, ...request } = await finalPayload(buildRequest(model, context, options), model, options);
   const chunks = await client.models.generateContentStream({
     ...request,
