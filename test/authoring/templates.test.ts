@@ -8,6 +8,7 @@ import { startRegistry } from "../peers/verdaccio.ts";
 import { call, withModel } from "../support/agent.ts";
 import { describeImages, picture } from "../support/images.ts";
 import { listed, succeeds } from "../support/installing.ts";
+import { guideIn, writesFromManual } from "../support/manual.ts";
 import { installPacked, npmInstall } from "../support/packed.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { outcomeOf, PI, User } from "../support/user.ts";
@@ -146,4 +147,12 @@ test("an installed copy scales an image", async () => {
   const { user, model } = await withModel(["done"], { a: await picture(4000, 20).webp().toBuffer() });
   expect(await withInstalledPi(user).pi(["-p", "@a", "Look"])).toMatchObject({ code: 0, stderr: "" });
   expect(await describeImages(model.requests[0]!)).toEqual(["png 2000x10"]);
+});
+
+test("an installed pi finds its own manual", async () => {
+  const { user, model } = await withModel(writesFromManual);
+  const outcome = await withInstalledPi(user).pi(["-p", "write me an extension"]);
+  expect(outcome).toMatchObject({ code: 0, stdout: "Written\n" });
+  expect(guideIn(model.requests[0]!)).toMatch(/a prefix.*pi-market.docs.authoring\.md$/);
+  expect(existsSync(join(user.project, ".pi/extensions/shout/package.json"))).toBe(true);
 });

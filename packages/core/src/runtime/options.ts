@@ -49,6 +49,8 @@ export interface RuntimeOptions {
   extensionFactories?(workspace: Workspace): InlineExtension[];
   /** In place of one read from the agent folder for each session. */
   models?: ModelRegistry;
+  /** The path of the manual's page on writing an extension, which the system prompt names. */
+  authoringGuide?: string;
   report: Report;
   /** Called once a session's extensions have ended. */
   onClose?(): Promise<void>;

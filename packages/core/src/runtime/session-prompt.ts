@@ -10,6 +10,7 @@ import type { Toolset } from "./toolset.ts";
 export class SessionPrompt {
   readonly #base: SystemPromptOptions;
   readonly #tools: Toolset;
+  readonly #authoringGuide: string | undefined;
   #run: SystemPromptOptions | undefined;
   #selectedAtStart: string[] = [];
 
@@ -22,6 +23,7 @@ export class SessionPrompt {
     const read = (path: string | undefined): string | undefined =>
       path && readText(path, options.report)?.replaceAll("\r\n", "\n").trim();
     this.#tools = tools;
+    this.#authoringGuide = options.authoringGuide;
     this.#base = {
       customPrompt: systemPrompt ?? read(systemPromptFile),
       appendSystemPrompt: (appendSystemPrompt ?? appendSystemPromptFiles?.map(read) ?? []).join("\n\n"),
@@ -52,7 +54,7 @@ export class SessionPrompt {
   }
 
   get text(): string {
-    return buildSystemPrompt(this.options);
+    return buildSystemPrompt(this.options, this.#authoringGuide);
   }
 
   #editedSelection(): string[] | undefined {

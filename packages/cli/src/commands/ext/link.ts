@@ -1,15 +1,12 @@
 import { mkdir } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { replaceFile } from "@pi-market/core/base/files";
 import type { Run } from "@pi-market/core/extensions/types/command-row";
+import { pathInInstallation } from "../../host/installation.ts";
 import { packageFolder } from "./folder.ts";
 
 export const LINK_FOLDER = ".pi-market";
-
-/** A path in this pi's own package. The bundle runs from `packages/cli/dist/`, in a checkout as in an install. */
-export const pathInInstallation = (path: string): string => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 
 /**
  * Points a package at this pi and its types. Every path of this machine stays in one folder, which ignores itself

@@ -5,7 +5,8 @@ import { PiError } from "@pi-market/core/base/errors";
 import { portablePath } from "@pi-market/core/base/paths";
 import { VERSION } from "@pi-market/core/base/version";
 import { pathType } from "@pi-market/core/resources/folder";
-import { LINK_FOLDER, link, pathInInstallation } from "./link.ts";
+import { pathInInstallation } from "../../host/installation.ts";
+import { LINK_FOLDER, link } from "./link.ts";
 import type { TemplateName } from "./table.ts";
 
 /** Text by relative path. */

@@ -10,6 +10,7 @@ import { holdTrees } from "@pi-market/registry/store/running";
 import { builtinExtensions } from "../builtins/extensions.ts";
 import { watchDenials } from "../denials/watch-denials.ts";
 import { hostFor } from "../hosts.ts";
+import { pathInInstallation } from "../installation.ts";
 import { type OpenOptions, type OpenWorkspace, openWorkspace } from "../trust/gate.ts";
 import { watchWriters } from "../trust/other-writers.ts";
 import type { Invocation } from "./invocation.ts";
@@ -73,6 +74,7 @@ export function createRuntime(
   const options: RuntimeOptions = {
     ...parts,
     onClose: writers.end,
+    authoringGuide: pathInInstallation("docs/authoring.md"),
     choices,
     hostFor(source, workspace) {
       const onOutput = onConfinedOutput?.bind(undefined, source.name);

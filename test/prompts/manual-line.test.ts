@@ -1,0 +1,24 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { withModel } from "../support/agent.ts";
+import { guideIn, writesFromManual } from "../support/manual.ts";
+import { CHECKOUT } from "../support/user.ts";
+
+// templates.test.ts has the same conversation with a packed install.
+test("the prompt leads to an example that loads confined", async () => {
+  const { user, model } = await withModel(writesFromManual);
+  expect(await user.pi(["-p", "write me an extension"])).toMatchObject({ code: 0, stdout: "Written\n" });
+  expect(guideIn(model.requests[0]!)).toBe(join(CHECKOUT, "docs/authoring.md"));
+  expect(new Set(model.requests.map(({ system }) => system)).size).toBe(1);
+
+  const { stderr } = await user.pi(["trust", "--yes"]);
+  expect(stderr).toContain("shout");
+  expect(stderr).not.toMatch(/full access/i);
+  expect(await user.pi(["ext", "call", "shout", '{"text":"hi"}'])).toMatchObject({ code: 0, stdout: "HI\n" });
+});
+
+test.for([["--no-tools"], ["--system-prompt", "Mine"]])("with %s the prompt names no manual", async (flags) => {
+  const { user, model } = await withModel(["ok"]);
+  await user.pi([...flags, "-p", "hi"]);
+  expect(model.requests[0]!.system).not.toContain("authoring.md");
+});
