@@ -1,5 +1,5 @@
 // Bundles the CLI into dist/. Each dynamic import becomes a chunk, so a command parses only what it uses.
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, parse } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
@@ -166,5 +166,6 @@ for (const [name, code] of new Map([...codeOf, ...packs.flatMap(({ files }) => f
 const sections = Object.fromEntries(packs.map(({ name, sections }) => [name, sections]));
 writeFileSync(join(outdir, "source-maps.json.gz"), gzipSync(JSON.stringify({ maps, sections })));
 for (const [name, exported] of entries) writeFileSync(join(outdir, `${name}.js`), moduleFacade(name, exported));
+cpSync(join(root, "../core/src/models/catalogue"), join(outdir, "catalogue"), { recursive: true });
 writeFileSync(join(outdir, "supplied.json"), JSON.stringify(suppliedTable(entries)));
 writeFileSync(join(outdir, "THIRD-PARTY-LICENSES.txt"), licenceNotices(root, metafile));

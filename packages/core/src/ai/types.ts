@@ -132,6 +132,8 @@ export interface Model {
   input: ("text" | "image")[];
   /** US dollars per million tokens. The highest tier that a request's input exceeds prices all of it. */
   cost: TokenAmounts & { tiers?: (TokenAmounts & { inputTokensAbove: number })[] };
+  /** Where set, the rates in `cost` are zero for want of better. */
+  isPriceUnknown?: boolean;
   contextWindow: number;
   maxTokens: number;
   headers?: Record<string, string>;

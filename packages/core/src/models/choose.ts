@@ -3,7 +3,8 @@ import { splitThinkingLevel } from "../ai/thinking.ts";
 import type { Model, ThinkingLevel } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
 import { AZURE, NO_AZURE_RESOURCE } from "./azure-resource.ts";
-import { BUILTIN_PROVIDERS, builtinModels } from "./builtin.ts";
+import { BUILTIN_PROVIDERS } from "./builtin.ts";
+import { catalogueModels } from "./catalogue.ts";
 import { stemOf } from "./compose.ts";
 import type { ModelRegistry } from "./registry.ts";
 
@@ -24,81 +25,129 @@ export interface ModelChoice {
 
 const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
-const isDefault = ({ provider, id }: Model): boolean => BUILTIN_PROVIDERS.get(provider)?.defaultModel === id;
+/** The first result. Each provider's models are a file to read, so a search stops as soon as it can. */
+function firstOf<T>(providers: string[], look: (provider: string) => T | undefined): T | undefined {
+  for (const provider of providers) {
+    const found = look(provider);
+    if (found) return found;
+  }
+  return undefined;
+}
 
-function defaultAmong(models: Model[]): Model | undefined {
-  return models.find((model) => model.provider === models[0]?.provider && isDefault(model)) ?? models[0];
+const modelsOf = (registry: ModelRegistry, provider: string): Model[] =>
+  registry.getProvider(provider)?.getModels() ?? [];
+
+/** The providers that a choice may fall on without naming them. */
+const openProviders = (registry: ModelRegistry): string[] =>
+  registry.getProviderIds().filter((id) => !registry.needsNaming(id));
+
+/** `models` are those of one provider. */
+function defaultAmong(registry: ModelRegistry, models: Model[]): Model | undefined {
+  const wanted = models[0] && registry.defaultModelOf(models[0].provider);
+  return models.find(({ id }) => id === wanted) ?? models[0];
 }
 
 /** Many have AWS's or gcloud's files for other work, and do not expect their code to go to that account, or its bill. */
-function mayBeDefault(registry: ModelRegistry, models: Model[]): Model[] {
-  const waitsToBeNamed = (id: string): boolean =>
-    registry.needsNaming(id) || ["aws-files", "google-files"].includes(registry.keySource(id)?.kind ?? "");
-  const skipped = [...new Set(models.map(({ provider }) => provider))].filter(waitsToBeNamed);
-  return models.filter(({ provider }) => !skipped.includes(provider));
-}
+const mayBeDefault = (registry: ModelRegistry, provider: string): boolean =>
+  !["aws-files", "google-files"].includes(registry.keySource(provider)?.kind ?? "");
 
 const normalizeName = (text: string): string => text.toLowerCase().replace(/[ ._]+/g, "-");
 
-/** Of the first provider's models that contain the text: its default, else the latest version. */
-function fuzzyMatch(models: Model[], text: string): Model | undefined {
-  const all = models.filter(({ id, name }) => normalizeName(`${id}\n${name}`).includes(normalizeName(text)));
-  const matches = all.filter(({ provider }) => provider === all[0]?.provider);
+/** Of one provider's models that contain the text: its default, else the latest version. */
+function fuzzyMatch(registry: ModelRegistry, models: Model[], text: string): Model | undefined {
+  const wanted = normalizeName(text);
+  const all = models.filter(({ id, name }) => normalizeName(`${id}\n${name}`).includes(wanted));
+  if (!all[0]) return undefined;
+  const byDefault = registry.defaultModelOf(all[0].provider);
+  const prefer = (among: Model[], test: (id: string) => boolean): Model[] =>
+    among.some(({ id }) => test(id)) ? among.filter(({ id }) => test(id)) : among;
+  // Lists repeat a model under an alias such as `-latest`, for other terms, and on Bedrock for each region.
+  const numbered = prefer(all, (id) => /\d/.test(id) && !/:(batch|free)$/.test(id));
+  const matches = prefer(numbered, (id) => id.startsWith("global."));
   const version = ({ id }: Model): string => id.replace(/\d+/g, (digits) => digits.padStart(10, "0"));
   const later = (best: Model, model: Model): Model => {
     // A variant, such as `-mini` or a date, is no later version.
     if (/^-(\D|\d{4})/.test(model.id.replace(best.id, "")) && model.id.startsWith(best.id)) return best;
     return version(model) > version(best) ? model : best;
   };
-  if (matches.length === 0) return undefined;
-  return matches.find(isDefault) ?? matches.toSorted((a, b) => a.id.length - b.id.length).reduce(later);
+  return all.find(({ id }) => id === byDefault) ?? matches.toSorted((a, b) => a.id.length - b.id.length).reduce(later);
 }
 
-/** The catalogue is short, so `openai/gpt-5` is more likely a model that it leaves out than a part of `gpt-5.5`. */
+/** `openai/gpt-5` is more likely a model that the catalogue leaves out than a part of `gpt-5.5`. */
 const isWholeId = (provider: string, id: string): boolean =>
-  /\d/.test(id) && builtinModels(provider).some((model) => stemOf(model.id).startsWith(stemOf(id)));
+  /\d/.test(id) && catalogueModels(provider).some((model) => stemOf(model.id).startsWith(stemOf(id)));
+
+/** Ids that start with a provider's name, though only resellers serve them. */
+const RESOLD_ONLY = /^openai\/gpt-oss|^anthropic\/.*\d\.\d/i;
 
 function match(registry: ModelRegistry, pattern: string, { provider, bringsKey }: ModelQuery): ModelChoice | undefined {
-  const within = (models: Model[], id: string | undefined): Model[] =>
-    models.filter((model) => (id ? model.provider === id : !registry.needsNaming(model.provider)));
+  const prefix = (provider ? [provider] : registry.getProviderIds()).find((id) =>
+    same(pattern.slice(0, id.length + 1), `${id}/`),
+  );
+  const scope = prefix ?? provider;
   // A key that comes with the query must not go to a reseller of the model, just because that has a key too.
-  const available = bringsKey ? [] : registry.getAvailable();
-  const candidates = provider ? [provider] : registry.getProviderIds();
-  const prefix = candidates.find((id) => same(pattern.slice(0, id.length + 1), `${id}/`));
+  const available = (id: string): Model[] => (bringsKey ? [] : registry.getAvailable(id));
+  const listed = (id: string): Model[] => modelsOf(registry, id);
+  const withId = (models: Model[], text: string): Model | undefined => models.find(({ id }) => same(id, text));
+
+  /** With a key for the provider that the pattern names, only the user's own providers may have that text as an id. */
+  const rivals = (): string[] => {
+    if (provider) return [];
+    const isKeyed = prefix && registry.keySource(prefix)?.ready && !RESOLD_ONLY.test(pattern);
+    const isOwn = (id: string): boolean => !BUILTIN_PROVIDERS.has(id) || registry.isInFile(id);
+    return openProviders(registry).filter((id) => !isKeyed || isOwn(id));
+  };
   const exact = (text: string): Model | undefined => {
-    const among = (models: Model[]): Model | undefined =>
-      models.find((model) => same(`${model.provider}/${model.id}`, text)) ?? models.find(({ id }) => same(id, text));
-    return among(within(available, provider)) ?? among(within(registry.getAll(), prefix ?? provider));
+    const inScope = (models: Model[]): Model | undefined =>
+      (prefix ? withId(models, text.slice(prefix.length + 1)) : undefined) ?? withId(models, text);
+    return (
+      (scope ? inScope(available(scope)) : undefined) ??
+      firstOf(rivals(), (id) => withId(available(id), text)) ??
+      (scope ? inScope(listed(scope)) : undefined)
+    );
   };
   // An id may itself hold a colon or a slash, so the whole pattern is tried first.
   const whole = exact(pattern);
   if (whole) return { model: whole };
 
   const [text, thinkingLevel] = splitThinkingLevel(pattern);
-  const scope = prefix ?? provider;
   const id = prefix ? text.slice(prefix.length + 1) : text;
   if (!id) return undefined;
-  const similar = (): Model | undefined =>
-    fuzzyMatch(within(available, scope), id) ?? fuzzyMatch(within(registry.getAll(), scope), id);
-  // OpenRouter's own models have its name in their ids.
-  const unlistedId = prefix === "openrouter" && !/^[@~]|\//.test(id) ? `${prefix}/${id}` : id;
-  const model =
-    exact(text) ??
-    (scope && isWholeId(scope, id) ? undefined : similar()) ??
-    (scope ? registry.unlisted(scope, unlistedId) : undefined);
+  const similar = (providers: string[], models: typeof listed): Model | undefined =>
+    firstOf(providers, (each) => fuzzyMatch(registry, models(each), id));
+  const atProvider = (named: string): Model | undefined => {
+    // OpenRouter's own models have its name in their ids.
+    const unlistedId = prefix === "openrouter" && !/^[@~]|\//.test(id) ? `${prefix}/${id}` : id;
+    const found = isWholeId(named, id) ? undefined : (similar([named], available) ?? similar([named], listed));
+    return found ?? registry.unlisted(named, unlistedId);
+  };
+  const anywhere = (): Model | undefined => {
+    const open = openProviders(registry);
+    // A whole id that lacks its key is an error, and not a part of some other model's id.
+    const makers = open.filter((each) => !BUILTIN_PROVIDERS.has(each) || (/\d/.test(id) && !isReseller(each)));
+    return firstOf(makers, (each) => withId(listed(each), id)) ?? similar(open, available) ?? similar(open, listed);
+  };
+  const model = (thinkingLevel && exact(text)) ?? (scope ? atProvider(scope) : anywhere());
   return model && { model, ...(thinkingLevel && { thinkingLevel }) };
 }
 
-function fromSettings(registry: ModelRegistry, available: Model[], query: ModelQuery["settings"]): Model | undefined {
+const isReseller = (provider: string): boolean => BUILTIN_PROVIDERS.get(provider)?.isReseller ?? false;
+
+function fromSettings(
+  registry: ModelRegistry,
+  offered: (provider: string) => Model[],
+  query: ModelQuery["settings"],
+): Model | undefined {
   const { defaultProvider: provider, defaultModel: id } = query ?? {};
-  const offered = available.filter((model) =>
-    provider ? model.provider === provider : !registry.needsNaming(model.provider),
-  );
-  if (!id) return provider ? defaultAmong(offered) : undefined;
-  const listed = offered.find((model) => model.id === id || `${model.provider}/${model.id}` === id);
-  if (listed) return listed;
+  if (!id) return provider ? defaultAmong(registry, offered(provider)) : undefined;
   const [owner = "", ...rest] = provider ? [provider, id] : id.split("/");
   const ownId = rest.join("/");
+  const isAtOwner = provider || (ownId && registry.keySource(owner)?.ready && !RESOLD_ONLY.test(id));
+  const candidates = provider ? [] : openProviders(registry).filter((each) => !isAtOwner || !isReseller(each));
+  const listed = firstOf(isAtOwner ? [owner, ...candidates] : candidates, (each) =>
+    offered(each).find((model) => model.id === id || `${model.provider}/${model.id}` === id),
+  );
+  if (listed) return listed;
   if (!ownId) return undefined;
   // A server that lists its own models has none beside them.
   const takesAny = provider || !registry.isLive(owner);
@@ -126,15 +175,19 @@ export function chooseModel(registry: ModelRegistry, query: ModelQuery): ModelCh
     throw new PiError("NO_MODEL", `No model matches "${query.pattern}"`, hint);
   }
   if (provider) {
-    const models = registry.getAll().filter((model) => model.provider === provider);
+    const models = modelsOf(registry, provider);
     const saved =
-      query.settings?.defaultProvider === provider ? fromSettings(registry, models, query.settings) : undefined;
-    const model = saved ?? defaultAmong(models);
+      query.settings?.defaultProvider === provider ? fromSettings(registry, () => models, query.settings) : undefined;
+    const model = saved ?? defaultAmong(registry, models);
     if (model) return { model };
     throw new PiError("NO_MODEL", `The provider ${provider} lists no models`, "Name one with --model.");
   }
-  const available = registry.getAvailable();
-  const model = fromSettings(registry, available, query.settings) ?? defaultAmong(mayBeDefault(registry, available));
+  const available = (id: string): Model[] => registry.getAvailable(id);
+  const model =
+    fromSettings(registry, available, query.settings) ??
+    firstOf(openProviders(registry), (id) =>
+      mayBeDefault(registry, id) ? defaultAmong(registry, available(id)) : undefined,
+    );
   return model && { model };
 }
 
@@ -150,9 +203,17 @@ function globMatches(models: Model[], pattern: string): ModelChoice[] {
 /** The usable models that one pattern of `--models` or `enabledModels` stands for. */
 export function modelsMatching(registry: ModelRegistry, pattern: string): ModelChoice[] {
   try {
-    const inReach = ({ provider }: Model): boolean =>
-      !registry.needsNaming(provider) || pattern.toLowerCase().startsWith(`${provider.toLowerCase()}/`);
-    if (/[*?[]/.test(pattern)) return globMatches(registry.getAvailable().filter(inReach), pattern);
+    if (/[*?[]/.test(pattern)) {
+      const prefix = registry.getProviderIds().find((id) => same(pattern.slice(0, id.length + 1), `${id}/`));
+      // `openai/*` means OpenAI's own models where it has a key, and not those that resellers have under that name.
+      const isKeyed = prefix && registry.keySource(prefix)?.ready;
+      const others = openProviders(registry).filter((id) => id !== prefix && !(isKeyed && BUILTIN_PROVIDERS.has(id)));
+      const providers = prefix ? [prefix, ...others] : others;
+      return globMatches(
+        providers.flatMap((id) => registry.getAvailable(id)),
+        pattern,
+      );
+    }
     const choice = chooseModel(registry, { pattern });
     return choice && registry.hasConfiguredAuth(choice.model) ? [choice] : [];
   } catch (error) {
@@ -164,7 +225,10 @@ export function modelsMatching(registry: ModelRegistry, pattern: string): ModelC
 export function noModelError(agentDir: string, registry?: ModelRegistry): PiError {
   const offered = registry?.getAvailable().find((model) => registry.needsNaming(model.provider));
   if (offered) {
-    const hint = `An extension's model is used only where you name it: --model ${offered.provider}/${offered.id}, or defaultProvider in settings.`;
+    const variable =
+      registry?.hasOnlyGeneralKey(offered.provider) && BUILTIN_PROVIDERS.get(offered.provider)?.keyVariable;
+    const subject = variable ? `${variable} may be set for other work, so it` : "An extension's model";
+    const hint = `${subject} is used only where you name it: --model ${offered.provider}/${offered.id}, or defaultProvider in settings.`;
     return new PiError("NO_MODEL", "No model is chosen", hint);
   }
   if (registry?.keySource(AZURE)?.ready) return new PiError("NO_MODEL", "No model can be asked", NO_AZURE_RESOURCE);

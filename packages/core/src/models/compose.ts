@@ -2,7 +2,8 @@ import type { Model } from "../ai/types.ts";
 import { messageOf, PiError } from "../base/errors.ts";
 import { isRecord } from "../base/record.ts";
 import { AZURE, azureAddress } from "./azure-resource.ts";
-import { BUILTIN_PROVIDERS, type BuiltinProvider, builtinModels } from "./builtin.ts";
+import { BUILTIN_PROVIDERS, type BuiltinProvider, formatAddress } from "./builtin.ts";
+import { catalogueModels } from "./catalogue.ts";
 import type { Environment } from "./config-value.ts";
 import type { ModelEntry, OAuthCredentials, ProviderConfig } from "./provider-config.ts";
 import { baseUrlOf } from "./server-address.ts";
@@ -13,6 +14,7 @@ export interface Provider extends Omit<ProviderConfig, "models"> {
   models: Model[];
   /** Whether `models.json` or an extension gave its address. */
   hasOwnAddress?: boolean;
+  defaultModel?: string;
 }
 
 export const DEFAULT_WINDOW = 128_000;
@@ -51,7 +53,7 @@ function builtinLayer(id: string, given: string | undefined, env: Environment, g
   const builtin = BUILTIN_PROVIDERS.get(id);
   if (!builtin) {
     const isAt = ({ baseUrl }: BuiltinProvider): boolean =>
-      `${given}/`.startsWith(`${baseUrl.split("/", 3).join("/")}/`);
+      !!baseUrl && `${given}/`.startsWith(`${baseUrl.split("/", 3).join("/")}/`);
     return { compat: [...BUILTIN_PROVIDERS.values()].find(isAt)?.compat };
   }
   const { name, api, baseUrl, compat, hostVariable = "" } = builtin;
@@ -72,6 +74,8 @@ function forAccount({ id, oauth }: Omit<Provider, "models">, models: Model[], si
   }
 }
 
+const isChat = ({ type = "chat" }: ModelEntry): boolean => type === "chat";
+
 export function composeProvider(
   id: string,
   file: ProviderConfig | undefined,
@@ -79,21 +83,38 @@ export function composeProvider(
   { env = process.env, signIn, gateway }: { env?: Environment; signIn?: OAuthCredentials; gateway?: string } = {},
 ): Provider {
   const layers = [file, ...registered];
-  const config = layers.reduce<ProviderConfig>(
-    (merged, layer) => ({ ...overlay(merged, layer), oauth: layer?.oauth ?? merged.oauth }),
-    builtinLayer(id, layers.findLast((layer) => layer?.baseUrl)?.baseUrl, env, gateway),
-  );
+  const merge = (base: ProviderConfig): ProviderConfig =>
+    layers.reduce<ProviderConfig>(
+      (merged, layer) => (layer ? { ...overlay(merged, layer), oauth: layer.oauth ?? merged.oauth } : merged),
+      base,
+    );
+  const row = BUILTIN_PROVIDERS.get(id);
   const resource = id === AZURE && gateway ? { baseUrl: gateway } : undefined;
-  const provider = { ...config, ...resource, id, hasOwnAddress: layers.some((layer) => layer?.baseUrl) };
-  const list = (): Model[] => {
-    const builtin = builtinModels(id);
-    const listed = registered.findLast((layer) => layer.models)?.models ?? [...builtin, ...(file?.models ?? [])];
-    const entries = new Map(listed.filter(({ type = "chat" }) => type === "chat").map((entry) => [entry.id, entry]));
-    return [...entries.values()].map((entry) => {
-      // The user's compat outranks the catalogue's, though not that of the user's own entries.
-      const compat = builtin.includes(entry) && overlay(entry.compat, provider.compat);
-      return modelOf(provider, { ...entry, ...(compat && { compat }), ...resource });
+  const provider = {
+    ...merge(builtinLayer(id, layers.findLast((layer) => layer?.baseUrl)?.baseUrl, env, gateway)),
+    ...resource,
+    id,
+    hasOwnAddress: layers.some((layer) => layer?.baseUrl),
+    // Who describes a server and its models means those, whatever the name is also known for.
+    defaultModel: (file?.baseUrl && file.models?.find(isChat)?.id) || row?.defaultModel,
+  };
+  /** What the user says of the provider outranks the catalogue, though not the user's own entries. */
+  const fromCatalogue = (): ModelEntry[] => {
+    const given = merge({});
+    return catalogueModels(id).map((entry) => {
+      const api = given.api ?? entry.api ?? row?.api ?? "";
+      const baseUrl = row?.formatPaths && formatAddress(row, provider.baseUrl ?? "", api);
+      const compat = overlay(entry.compat, given.compat);
+      return { ...entry, api, ...(baseUrl && { baseUrl }), ...(compat && { compat }) };
     });
+  };
+  const list = (): Model[] => {
+    const listed = registered.findLast((layer) => layer.models)?.models ?? [
+      ...fromCatalogue(),
+      ...(file?.models ?? []),
+    ];
+    const entries = new Map(listed.filter(isChat).map((entry) => [entry.id, entry]));
+    return [...entries.values()].map((entry) => modelOf(provider, { ...entry, ...resource }));
   };
   let models = signIn && provider.oauth?.modifyModels && forAccount(provider, list(), signIn);
   return {

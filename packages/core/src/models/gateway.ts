@@ -6,6 +6,9 @@ import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import type { Environment } from "./config-value.ts";
 import { modelGlobals } from "./globals.ts";
 
+/** The SDKs that read these variables add the path themselves. */
+const PATHS_OF_SDKS: Record<string, string> = { GROQ_BASE_URL: "/openai/v1", CEREBRAS_BASE_URL: "/v1" };
+
 const addressVariable = (provider: string, env: Environment): string | undefined =>
   BUILTIN_PROVIDERS.get(provider)?.addressVariables?.find((name) => env[name]?.trim());
 
@@ -15,8 +18,8 @@ export function gatewayAddress(provider: string, env: Environment): string | und
   const variable = addressVariable(provider, env);
   // LiteLLM's variables may hold a request's whole address.
   const address = variable && env[variable]?.trim().replace(/(\/(v1\/messages|chat\/completions|responses))?\/*$/, "");
-  // Groq's SDK adds the path itself.
-  return variable === "GROQ_BASE_URL" && !address?.endsWith("/v1") ? `${address}/openai/v1` : address;
+  const path = PATHS_OF_SDKS[variable ?? ""];
+  return path && !address?.endsWith("/v1") ? `${address}${path}` : address;
 }
 
 /** The model at `baseUrl`. Where that is a variable's and no address, the failure names the variable. */
@@ -46,4 +49,22 @@ export function variableHeaders(provider: string, env: Environment): ProviderHea
   const listed = [...(env[headerListVariable] ?? "").matchAll(/^\s*([\w-]+)[ \t]*:(.*)$/gm)];
   const all = [...named, ...listed.map(([, name, value]) => [name, value?.trim()])];
   return Object.fromEntries(all.filter(([, value]) => value));
+}
+
+/** The request as a built-in service wants it: with the account in its address, and the key in its own header. */
+export function forService(model: Model, options: StreamOptions): [Model, StreamOptions] {
+  const { addressParts, keyHeader } = BUILTIN_PROVIDERS.get(model.provider) ?? {};
+  if (!addressParts && !keyHeader) return [model, options];
+  let { baseUrl } = model;
+  for (const name of addressParts?.filter((each) => baseUrl.includes(`{${each}}`)) ?? []) {
+    const value = (options.env?.[name] ?? process.env[name])?.trim();
+    if (!value) throw new ModelFailure("request", `${model.provider} needs ${name}. Set it, or store it in auth.json.`);
+    baseUrl = baseUrl.replace(`{${name}}`, encodeURIComponent(value));
+  }
+  const { apiKey, ...keyless } = options;
+  if (!keyHeader || !apiKey) return [{ ...model, baseUrl }, options];
+  return [
+    { ...model, baseUrl },
+    { ...keyless, headers: { [keyHeader]: `Bearer ${apiKey}`, ...options.headers } },
+  ];
 }

@@ -16,6 +16,7 @@ import { isVertex } from "../ai/vertex/settings.ts";
 import { PiError } from "../base/errors.ts";
 import { fitContext } from "../images/fit-context.ts";
 import { authPath } from "./auth-file.ts";
+import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import type { Provider } from "./compose.ts";
 import { type Environment, isCommand } from "./config-value.ts";
 import { findProviderProblems, type ModelsFileProblem, misplacedProvidersProblem } from "./file-problems.ts";
@@ -112,12 +113,14 @@ export class ModelRegistry {
     return this.#providers.all().flatMap((provider) => provider.models);
   }
 
-  /** The models that have a key, an address and a wire format that pi speaks. */
-  getAvailable(): Model[] {
+  /** The models that have a key, an address and a wire format that pi speaks. Naming a provider spares reading the rest. */
+  getAvailable(provider?: string): Model[] {
     const speaks = (model: Model): boolean =>
       !!this.#customStream(model) || (isSupportedApi(model.api) && !!model.baseUrl);
-    const keyed = this.#providers.all().filter((provider) => this.#keys.source(provider)?.ready);
-    return keyed.flatMap((provider) => provider.models).filter(speaks);
+    const keyed = (provider ? [this.#providers.get(provider)] : this.#providers.all()).filter(
+      (each) => this.#keys.source(each)?.ready,
+    );
+    return keyed.flatMap((each) => each.models).filter(speaks);
   }
 
   /** What `models.json` describes and `getAvailable` leaves out. */
@@ -266,7 +269,18 @@ export class ModelRegistry {
 
   /** Such a provider is never a default, nor the match of a pattern that does not name it. */
   needsNaming(provider: string): boolean {
-    return this.#providers.restrictionsOf(provider)?.needsNaming ?? false;
+    return this.#providers.restrictionsOf(provider)?.needsNaming ?? this.hasOnlyGeneralKey(provider);
+  }
+
+  /** Whether nothing speaks for the provider but a variable that many set for other work. */
+  hasOnlyGeneralKey(provider: string): boolean {
+    const isGeneral = BUILTIN_PROVIDERS.get(provider)?.isKeyGeneral && !this.isInFile(provider);
+    return !!isGeneral && this.keySource(provider)?.kind === "environment";
+  }
+
+  /** Its default model's id. Without one, its first model serves. */
+  defaultModelOf(provider: string): string | undefined {
+    return this.#providers.get(provider).defaultModel;
   }
 
   /** Adds a provider, or changes one. Returns the undo. */

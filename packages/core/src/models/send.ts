@@ -2,6 +2,7 @@ import { baseFormat } from "../ai/base-format.ts";
 import { stream } from "../ai/stream.ts";
 import { ThinkingBinding } from "../ai/thinking-binding.ts";
 import type { AssistantMessage, AssistantMessageEvent, Context, Model, StreamOptions } from "../ai/types.ts";
+import { forService } from "./gateway.ts";
 import type { PromptSize } from "./prompt-size.ts";
 import { promptSize } from "./prompt-size.ts";
 
@@ -66,10 +67,11 @@ async function* streamWithValidThinking(
 
 /** Streams a reply in the model's wire format, with an output limit that fits and no thinking that would be refused. */
 export async function* sendToModel(
-  model: Model,
+  asked: Model,
   context: Context,
-  options: StreamOptions,
+  given: StreamOptions,
 ): AsyncIterable<AssistantMessageEvent> {
+  const [model, options] = forService(asked, given);
   const name = `${model.baseUrl} ${model.id}`;
   const maxTokens = Math.min(outputLimitFor(model, promptSize(model, context)), learnedLimits.get(name) ?? Infinity);
   const sent = Math.min(maxTokens, options.maxTokens ?? maxTokens);

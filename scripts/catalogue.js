@@ -1,0 +1,115 @@
+// Writes the built-in providers' models, a file for each provider, from the data that @earendil-works/pi-ai publishes
+// on npm. None of that package's code runs. To update: change VERSION, run this, and read the diff.
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { createJiti } from "jiti";
+
+const [PACKAGE, VERSION] = ["@earendil-works/pi-ai", "1.11.0"];
+const folder = fileURLToPath(new URL("../packages/core/src/models/catalogue", import.meta.url));
+const { BUILTIN_PROVIDERS, formatAddress } = await createJiti(import.meta.url).import(`${folder}/../builtin.ts`);
+
+/** Switches for what pi never sends. */
+const UNUSED_COMPAT = /^(supportsStrict|supportsOpenAIGrammarTools|allowedFallbackModels)/;
+/** Here pi speaks the row's format for every model, or finds the address itself. */
+const ONE_FORMAT = ["mistral", "openrouter", "amazon-bedrock"];
+
+const scratch = mkdtempSync(join(tmpdir(), "pi-catalogue-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+const run = (command, ...args) => execFileSync(command, args, { cwd: scratch, encoding: "utf8" }).trim();
+run("tar", "-xzf", run("npm", "pack", "--silent", "--ignore-scripts", `${PACKAGE}@${VERSION}`));
+const { license, author } = JSON.parse(readFileSync(join(scratch, "package/package.json"), "utf8"));
+if (license !== "MIT") throw new Error(`${PACKAGE} now has the licence ${license}`);
+
+function published(provider) {
+  const path = join(scratch, "package/dist/providers/data", `${provider}.json`);
+  if (!existsSync(path)) throw new Error(`${PACKAGE} has no models for ${provider}`);
+  const byFormat = JSON.parse(readFileSync(path, "utf8"));
+  return Object.values(byFormat)
+    .flatMap(Object.values)
+    .filter(({ type, id }) => type === "chat" && id !== "auto"); // OpenRouter's own id for it is `openrouter/auto`.
+}
+
+const claudes = published("anthropic");
+
+/** Vertex has Anthropic's ids, but knows a dated model only with its date, after an `@`. */
+const claudesOnVertex = () =>
+  claudes
+    .filter(({ id }) => !claudes.some((other) => other.id.replace(/-\d{8}$/, "@") === `${id}@`))
+    .map((model) => {
+      const { api, baseUrl } = BUILTIN_PROVIDERS.get("anthropic-vertex");
+      return { ...model, id: model.id.replace(/-(\d{8})$/, "@$1"), api, baseUrl };
+    });
+
+/** What pi's formats need to know, and the source does not say. */
+function corrections(provider, { id, reasoning, cost }) {
+  if (provider === "openrouter" && /^~?anthropic\//.test(id)) return { compat: { cacheControlFormat: "anthropic" } };
+  // A router's price is that of the model that it picks.
+  if (provider === "openrouter" && !cost.input && /^openrouter\/(?!free)/.test(id)) return { isPriceUnknown: true };
+  // Groq would put Qwen's thinking into the text.
+  if (provider === "groq" && reasoning && id.startsWith("qwen/"))
+    return { samplingParams: { reasoning_format: "parsed" } };
+  if (provider !== "amazon-bedrock") return {};
+  const name = /anthropic\.(claude-.*?)(-v\d(:\d)?)?$/.exec(id)?.[1];
+  const { forceAdaptiveThinking, supportsTemperature } = claudes.find((model) => model.id === name)?.compat ?? {};
+  return { compat: { forceAdaptiveThinking, supportsTemperature } };
+}
+
+/** `undefined` where nothing is left. */
+function keep(object = {}, test) {
+  const kept = Object.entries(object).filter(([key, value]) => value !== undefined && test(key, value));
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** A model, without what its row or pi's defaults say already. */
+function entryOf(provider, row, model) {
+  const { id, name, reasoning, input, contextWindow, maxTokens, cost, headers, promptCache } = model;
+  const api = ONE_FORMAT.includes(provider) ? row.api : model.api;
+  if (!ONE_FORMAT.includes(provider) && model.baseUrl !== formatAddress(row, row.baseUrl, api)) {
+    throw new Error(`${provider}/${id} is at ${model.baseUrl}, which its row in builtin.ts does not give`);
+  }
+  const corrected = corrections(provider, model);
+  const compat = { ...(api === model.api && model.compat), ...corrected.compat };
+  return {
+    id,
+    name,
+    api: api === row.api ? undefined : api,
+    reasoning: reasoning || undefined,
+    input: input.includes("image") ? input : undefined,
+    contextWindow,
+    maxTokens,
+    cost,
+    thinkingLevelMap: keep(model.thinkingLevelMap, (level, word) =>
+      level === "xhigh" || level === "max" ? word !== null : level === "off" || word !== level,
+    ),
+    headers,
+    promptCache,
+    ...corrected,
+    compat: keep(compat, (key, value) => !UNUSED_COMPAT.test(key) && value !== row.compat?.[key]),
+  };
+}
+
+const files = [...BUILTIN_PROVIDERS]
+  .filter(([, row]) => row.defaultModel)
+  .map(([provider, row]) => {
+    const models = provider === "anthropic-vertex" ? claudesOnVertex() : published(provider);
+    if (!models.some(({ id }) => id === row.defaultModel)) throw new Error(`${provider} has lost ${row.defaultModel}`);
+    const sorted = models.toSorted((a, b) => (a.id < b.id ? -1 : 1));
+    return [provider, sorted.map((model) => JSON.stringify(entryOf(provider, row, model)))];
+  });
+
+const notice = `The models in this folder are derived from the data in ${PACKAGE} ${VERSION}, which draws on
+models.dev and on the providers' own lists. The package and models.dev are under the MIT licence.
+
+Copyright (c) ${author}
+Copyright (c) models.dev
+
+${/Permission is hereby granted.*/s.exec(readFileSync(new URL("../LICENSE", import.meta.url), "utf8"))[0]}`;
+
+rmSync(folder, { recursive: true, force: true });
+mkdirSync(folder);
+writeFileSync(join(folder, "LICENSE.txt"), notice);
+for (const [provider, lines] of files) writeFileSync(join(folder, `${provider}.json`), `[\n${lines.join(",\n")}\n]\n`);
+console.log(`${files.flatMap(([, lines]) => lines).length} models of ${files.length} providers`);
