@@ -11,6 +11,7 @@ import { createRuntime, type ModeOptions } from "../host/session/create-runtime.
 import type { Invocation } from "../host/session/invocation.ts";
 import { themeExtension } from "../host/session/themes.ts";
 import { report } from "../io/report.ts";
+import { enableExternalEditor } from "../ui/dialogs/ask-text.ts";
 import { setConfiguredTheme } from "../ui/theme/current.ts";
 import { enableHighlighting } from "../ui/theme/lazy-highlight.ts";
 import { Dialogs } from "./dialogs/dialogs.ts";
@@ -21,6 +22,7 @@ import { Footer } from "./views/footer.ts";
 import { Header } from "./views/header.ts";
 import { Transcript } from "./views/transcript.ts";
 import type { View } from "./views/view.ts";
+import { reportErrors } from "./views/view.ts";
 import { Working } from "./views/working.ts";
 
 /** Joins the views to the runtime, whose events are all that they hear of the agent. */
@@ -51,6 +53,11 @@ export class App {
       if (text.trim()) this.report({ level: "info", message: text.trimEnd() });
     };
     enableHighlighting(() => this.screen.redraw());
+    enableExternalEditor((field, command) =>
+      reportErrors(this.report, async () =>
+        (await import("./input/external-editor.ts")).openExternalEditor(this, field, command),
+      ),
+    );
     const options: ModeOptions = {
       mode: "tui",
       hasUI: true,

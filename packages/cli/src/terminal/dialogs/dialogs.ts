@@ -1,14 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Component, EditorComponent, TUI } from "@earendil-works/pi-tui";
+import type { Component, EditorComponent } from "@earendil-works/pi-tui";
 import type { DialogOptions, DisposableComponent } from "@pi-market/core/extensions/types/ui";
+import { countDown, type DialogMaker } from "../../ui/dialogs/panel.ts";
 import type { Screen } from "../screen/screen.ts";
 import { type DialogTrigger, KeyGate } from "./key-gate.ts";
-import { Panel } from "./panel.ts";
 import { UnsentInput } from "./unsent-input.ts";
 
 const BETWEEN_DIALOGS_MS = 300;
-
-export type DialogMaker<T> = (done: (result: T | undefined) => void, tui: TUI) => DisposableComponent;
 
 interface ShowOptions extends DialogOptions {
   /** Decides how soon it takes keys. The default is `command`. */
@@ -59,7 +57,7 @@ export class Dialogs {
       const dismiss = (): void => done();
       const component = make(done, this.#screen.tui);
       if (over) return component.dispose?.();
-      if (timeout) stopClock = this.#countDown(component, timeout, dismiss);
+      if (timeout) stopClock = countDown(component, timeout, () => this.#screen.draw(), dismiss);
       signal?.addEventListener("abort", dismiss);
       this.keys.setTrigger(component, trigger);
       this.#open.push({ component, dismiss });
@@ -78,19 +76,6 @@ export class Dialogs {
 
   dismissAll(): void {
     for (const { dismiss } of [...this.#open]) dismiss();
-  }
-
-  #countDown(component: DisposableComponent, timeout: number, dismiss: () => void): () => void {
-    const end = performance.now() + timeout;
-    let timer: NodeJS.Timeout | undefined;
-    const wait = (left: number): void => {
-      if (component instanceof Panel) component.secondsLeft = Math.ceil(left / 1000);
-      this.#screen.draw();
-      timer = setTimeout(tick, left % 1000 || 1000);
-    };
-    const tick = (): void => (end > performance.now() ? wait(end - performance.now()) : dismiss());
-    wait(timeout);
-    return () => clearTimeout(timer);
   }
 
   #focus(): void {

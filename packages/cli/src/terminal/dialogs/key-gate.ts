@@ -9,9 +9,9 @@ import {
 } from "@earendil-works/pi-tui";
 import { Pause } from "../../io/pause.ts";
 import { isPaste } from "../../ui/components/editor-text.ts";
+import { Panel } from "../../ui/dialogs/panel.ts";
 import { keybindings } from "../../ui/keys/bindings.ts";
 import { currentTheme } from "../../ui/theme/current.ts";
-import { Panel } from "./panel.ts";
 import type { UnsentInput } from "./unsent-input.ts";
 
 /** An extension's dialog that opens this soon after its command, or after its last dialog, is what the user asked for. */

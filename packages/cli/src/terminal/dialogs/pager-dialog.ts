@@ -10,13 +10,12 @@ import {
 } from "@earendil-works/pi-tui";
 import { counted, printable, printableLine } from "@pi-market/core/base/printable";
 import { cachedLines } from "../../ui/components/lines.ts";
+import { type Choice, isListKey } from "../../ui/dialogs/choose.ts";
+import { cancelHint, type DialogMaker, inset, Panel } from "../../ui/dialogs/panel.ts";
 import { keybindings } from "../../ui/keys/bindings.ts";
 import { keyHint, rawKeyHint } from "../../ui/keys/hints.ts";
 import { getSelectListTheme } from "../../ui/theme/component-themes.ts";
 import { currentTheme } from "../../ui/theme/current.ts";
-import { type Choice, isListKey } from "./choose.ts";
-import type { DialogMaker } from "./dialogs.ts";
-import { cancelHint, inset, Panel } from "./panel.ts";
 
 const FOOTER_ROWS = 3;
 const MIN_TEXT_ROWS = 3;

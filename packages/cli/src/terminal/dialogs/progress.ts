@@ -2,10 +2,10 @@ import { type Component, Loader } from "@earendil-works/pi-tui";
 import type { Report } from "@pi-market/core/base/diagnostic";
 import { messageOf, PiError } from "@pi-market/core/base/errors";
 import { printableLine } from "@pi-market/core/base/printable";
+import { cancelHint, type DialogMaker, Panel } from "../../ui/dialogs/panel.ts";
 import { keybindings } from "../../ui/keys/bindings.ts";
 import { themeColor } from "../../ui/theme/component-themes.ts";
-import type { DialogMaker, Dialogs } from "./dialogs.ts";
-import { cancelHint, Panel } from "./panel.ts";
+import type { Dialogs } from "./dialogs.ts";
 
 interface Task {
   signal: AbortSignal;

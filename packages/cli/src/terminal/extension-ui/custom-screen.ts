@@ -8,13 +8,13 @@ import {
 import { printableLine } from "@pi-market/core/base/printable";
 import type { Owner } from "@pi-market/core/extensions/owner";
 import type { DisposableComponent, ExtensionUIContext } from "@pi-market/core/extensions/types/ui";
+import { ExtensionView } from "../../ui/conversation/extension-view.ts";
+import { repeatHeading } from "../../ui/dialogs/panel.ts";
 import { keybindings } from "../../ui/keys/bindings.ts";
 import { RemoteComponent } from "../../ui/remote/remote-component.ts";
 import { currentTheme } from "../../ui/theme/current.ts";
 import type { Dialogs } from "../dialogs/dialogs.ts";
-import { repeatHeading } from "../dialogs/panel.ts";
 import type { Screen } from "../screen/screen.ts";
-import { ExtensionView } from "../views/extension-view.ts";
 import type { CustomFactory, CustomOptions, ScreenContext } from "./custom.ts";
 
 const MIN_LABELLED_WIDTH = 24;

@@ -1,8 +1,8 @@
 import type { Owner } from "@pi-market/core/extensions/owner";
 import type { EditorFactory, ExtensionUIContext } from "@pi-market/core/extensions/types/ui";
+import { ExtensionView } from "../../ui/conversation/extension-view.ts";
 import type { InputContext } from "../input/prompt-editor.ts";
 import type { Screen } from "../screen/screen.ts";
-import { ExtensionView } from "../views/extension-view.ts";
 import type { SlotOwners } from "./slot-owners.ts";
 
 /** Each guarded factory's original, which is what another extension wraps. */

@@ -3,11 +3,11 @@ import type { Owner } from "@pi-market/core/extensions/owner";
 import type { DisposableComponent, FooterData } from "@pi-market/core/extensions/types/ui";
 import { cachedLines, safeLine } from "../../ui/components/lines.ts";
 import { asWidget, type TextStyler, widgetLines } from "../../ui/components/widget-lines.ts";
+import { stack } from "../../ui/conversation/block.ts";
+import { ExtensionView } from "../../ui/conversation/extension-view.ts";
 import { RemoteComponent } from "../../ui/remote/remote-component.ts";
 import { currentTheme, liveTheme } from "../../ui/theme/current.ts";
 import type { Screen } from "../screen/screen.ts";
-import { stack } from "../views/block.ts";
-import { ExtensionView } from "../views/extension-view.ts";
 import type { ScreenContext } from "./custom.ts";
 
 /** Upstream's limit for a widget of lines. */

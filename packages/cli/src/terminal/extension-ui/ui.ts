@@ -1,14 +1,11 @@
-import { Spacer, Text } from "@earendil-works/pi-tui";
-import { printableCommand } from "@pi-market/core/base/printable";
 import { joined } from "@pi-market/core/extensions/api-object";
 import type { Drawing } from "@pi-market/core/extensions/drawing";
 import type { DialogOptions, ExtensionUIContext } from "@pi-market/core/extensions/types/ui";
 import { headlessUi } from "../../host/headless-ui.ts";
+import { askText, editText } from "../../ui/dialogs/ask-text.ts";
+import { choose } from "../../ui/dialogs/choose.ts";
+import { type DialogMaker, description, withRepeatedTitle } from "../../ui/dialogs/panel.ts";
 import { remoteRenderers } from "../../ui/remote/renderers.ts";
-import { askText, editText } from "../dialogs/ask-text.ts";
-import { choose } from "../dialogs/choose.ts";
-import type { DialogMaker } from "../dialogs/dialogs.ts";
-import { withRepeatedTitle } from "../dialogs/panel.ts";
 import type { InputContext } from "../input/prompt-editor.ts";
 import { showCustom } from "./custom.ts";
 import { createCustom } from "./custom-screen.ts";
@@ -37,8 +34,7 @@ export function terminalUi(
       return ask(title, choose(title, choices), dialog);
     },
     async confirm(title, message, dialog) {
-      const above = message ? [new Text(printableCommand(message), 1, 0), new Spacer(1)] : [];
-      return (await ask(title, choose(title, YES_NO, { above }), dialog)) === true;
+      return (await ask(title, choose(title, YES_NO, { above: description(message) }), dialog)) === true;
     },
     input: (title, placeholder, dialog) => ask(title, askText(title, { placeholder }), dialog),
     editor: (title, prefill) => ask(title, editText(title, prefill)),

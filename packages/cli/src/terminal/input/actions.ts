@@ -61,7 +61,7 @@ function keyActions(ctx: InputContext): Record<AppAction, () => unknown> {
       ctx.screen.redraw();
     },
     "app.suspend": async () => (await externalEditor()).suspend(ctx.screen),
-    "app.editor.external": async () => (await externalEditor()).openExternalEditor(ctx),
+    "app.editor.external": async () => (await externalEditor()).openExternalEditor(ctx, ctx.editor),
     "app.clipboard.pasteImage": async () => (await import("./paste-clipboard.ts")).pasteClipboard(ctx),
     "app.model.select": command("model"),
     "app.model.cycleForward": async () => (await models()).cycleModel(ctx, "forward"),

@@ -9,6 +9,7 @@ import { readText } from "@pi-market/core/base/files";
 import { requireWorkingFolder } from "@pi-market/core/base/folders";
 import { helperEnv, systemShell } from "@pi-market/core/base/helper-programs";
 import { readSettings } from "@pi-market/core/config/settings";
+import type { TextField } from "../../ui/dialogs/ask-text.ts";
 import type { Screen } from "../screen/screen.ts";
 import type { InputContext } from "./prompt-editor.ts";
 
@@ -18,20 +19,28 @@ export async function suspend(screen: Screen): Promise<void> {
   await screen.lend(() => process.kill(0, "SIGTSTP"));
 }
 
-/** Edits the prompt in the user's own editor. A project's settings have no say in which. */
-export async function openExternalEditor(ctx: Pick<InputContext, "runtime" | "screen" | "editor">): Promise<void> {
+/** Edits the prompt or a dialog's text in the user's own editor. A project's settings have no say in which. */
+export async function openExternalEditor(
+  ctx: Pick<InputContext, "runtime" | "screen">,
+  field: TextField,
+  given?: string,
+): Promise<void> {
   const { agentDir, cwd } = ctx.runtime.session.workspace.locations;
   const { externalEditor } = (await readSettings(agentDir)).settings;
   const { VISUAL, EDITOR } = process.env;
   const windows = process.platform === "win32";
   const command =
-    (typeof externalEditor === "string" && externalEditor) || VISUAL || EDITOR || (windows ? "notepad" : "nano");
+    given ||
+    (typeof externalEditor === "string" && externalEditor) ||
+    VISUAL ||
+    EDITOR ||
+    (windows ? "notepad" : "nano");
   requireWorkingFolder(cwd);
   const folder = await mkdtemp(resolve(tmpdir(), "pi-prompt-"));
   const release = deleteOnExit(folder);
   try {
     const file = join(folder, "prompt.md");
-    await writeFile(file, ctx.editor.getText());
+    await writeFile(file, field.getText());
     const line = `${command} "${windows ? "%PI_PROMPT_FILE%" : "$PI_PROMPT_FILE"}"`;
     const env = { ...helperEnv(), PI_PROMPT_FILE: file };
     // The text is in the editor before the terminal is back, for a dialog that has opened meanwhile.
@@ -43,8 +52,8 @@ export async function openExternalEditor(ctx: Pick<InputContext, "runtime" | "sc
         const hint = "VISUAL, EDITOR or the externalEditor setting names the editor.";
         throw new PiError("USAGE", `${cause}, so the prompt is unchanged`, hint);
       }
-      const text = readText(file, ctx.runtime.session.options.report) ?? ctx.editor.getText();
-      ctx.editor.setText(text.replace(/\r?\n$/, ""));
+      const text = readText(file, ctx.runtime.session.options.report) ?? field.getText();
+      field.setText(text.replace(/\r?\n$/, ""));
     });
   } finally {
     await rm(folder, { recursive: true, force: true });

@@ -2,25 +2,14 @@ import type { Model } from "@pi-market/core/ai/types";
 import { PiError } from "@pi-market/core/base/errors";
 import { discoverModels } from "@pi-market/core/runtime/live-providers";
 import { saveSetting } from "../../host/save-setting.ts";
-import { chooseOrAct } from "../dialogs/choose.ts";
+import { modelList, thinkingList } from "../../ui/dialogs/model-lists.ts";
 import type { SlashContext } from "./context.ts";
 import { modelName, thinkingLevels } from "./table.ts";
 
 const noModel = (): PiError => new PiError("NO_MODEL", "No model has an API key", "/login adds one.");
 
-function describe({ contextWindow, reasoning, input }: Model): string {
-  const size = `${contextWindow.toLocaleString("en", { notation: "compact" })} context`;
-  return [size, reasoning && "thinks", input.includes("image") && "images"].filter(Boolean).join(" · ");
-}
-
 function pickModel({ runtime, dialogs }: SlashContext, models: Model[], filter: string) {
-  const { model } = runtime.session.selection;
-  const current = models.findIndex((each) => model && modelName(each) === modelName(model));
-  const choices = models.map((value) => ({ value, label: modelName(value), description: describe(value) }));
-  return dialogs.show(
-    chooseOrAct("Model", choices, { save: ["app.models.save", "make it the default"] }, { filter, current }),
-    { trigger: "harmless" },
-  );
+  return dialogs.show(modelList(models, { current: runtime.session.selection.model, filter }), { trigger: "harmless" });
 }
 
 export async function model(ctx: SlashContext, wanted: string): Promise<void> {
@@ -67,14 +56,7 @@ export async function thinking(ctx: SlashContext, wanted: string): Promise<void>
   const named = levels.find((level) => level === wanted.toLowerCase());
   if (wanted && !named)
     throw new PiError("USAGE", `This model has no thinking level "${wanted}"`, `Use one of ${levels.join(", ")}.`);
-  const current = levels.indexOf(session.selection.thinkingLevel);
-  const choices = levels.map((value) => ({ value, label: value }));
-  const picker = chooseOrAct(
-    "Thinking level",
-    choices,
-    { save: ["app.thinking.save", "make it the default"] },
-    { current },
-  );
+  const picker = thinkingList(levels, session.selection.thinkingLevel);
   const { value, action } = named
     ? { value: named, action: undefined }
     : ((await ctx.dialogs.show(picker, { trigger: "harmless" })) ?? {});

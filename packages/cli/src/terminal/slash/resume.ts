@@ -1,65 +1,34 @@
 import { rm } from "node:fs/promises";
-import { basename } from "node:path";
 import { PiError } from "@pi-market/core/base/errors";
-import { counted } from "@pi-market/core/base/printable";
 import { allSessionDirs, getDefaultSessionDir, type SessionFile, sessionFiles } from "@pi-market/core/session/folders";
 import { describeSessions, type SessionInfo } from "@pi-market/core/session/listing";
-import { SessionManager } from "@pi-market/core/session/session-manager";
 import { chosenSessionDir, findSession } from "../../host/session/find-session.ts";
 import type { Invocation } from "../../host/session/invocation.ts";
+import { withSessionLock } from "../../host/session/session-lock.ts";
+import { askSessionName, confirmDeletion, sessionList } from "../../ui/dialogs/session-lists.ts";
 import { loadKeybindings } from "../../ui/keys/user-bindings.ts";
 import { setConfiguredTheme } from "../../ui/theme/current.ts";
-import { askText } from "../dialogs/ask-text.ts";
-import { chooseOrAct, confirm } from "../dialogs/choose.ts";
 import { reportErrors } from "../views/view.ts";
 import type { SlashContext } from "./context.ts";
 import { name, reportSessionChange } from "./session.ts";
 
 /** Each is read whole, to be searched. */
 const MAX_LISTED = 200;
-const UNITS = [
-  ["y", 525_600],
-  ["mo", 43_200],
-  ["d", 1440],
-  ["h", 60],
-  ["m", 1],
-] as const;
-
-function age(date: Date): string {
-  const minutes = (Date.now() - date.getTime()) / 60_000;
-  const unit = UNITS.find(([, size]) => minutes >= size);
-  return unit ? `${Math.floor(minutes / unit[1])}${unit[0]}` : "now";
-}
-
-const titleOf = ({ name, firstMessage }: SessionInfo): string => String(name ?? (firstMessage || "No prompt"));
-
 function latestSessions(files: Iterable<SessionFile>): Promise<SessionInfo[]> {
   const some: SessionFile[] = [];
   for (const file of files) if (some.push(file) === MAX_LISTED) break;
   return describeSessions(some);
 }
 
-/** Holds the file for `change`, which fails where another pi has it open. */
-async function withSessionLock(path: string, change: (log: SessionManager) => unknown): Promise<void> {
-  const log = SessionManager.open(path);
-  log.claim();
-  try {
-    await change(log);
-  } finally {
-    log.release();
-  }
-}
-
 async function rename(ctx: SlashContext, info: SessionInfo, isOpen: boolean): Promise<void> {
   if (isOpen) return name(ctx, "");
-  const text = await ctx.dialogs.show(askText("Name the session", { value: info.name }));
+  const text = await ctx.dialogs.show(askSessionName(info));
   if (text !== undefined) await withSessionLock(info.path, (log) => log.appendSessionInfo(text));
 }
 
 async function remove(ctx: SlashContext, info: SessionInfo, isOpen: boolean): Promise<void> {
   if (isOpen) throw new PiError("SESSION_STATE", "That session is the open one", "Leave it with /new first.");
-  const question = `Delete "${titleOf(info).slice(0, 60)}" for good?`;
-  if (await ctx.dialogs.show(confirm(question, "Delete it"))) await withSessionLock(info.path, () => rm(info.path));
+  if (await ctx.dialogs.show(confirmDeletion(info))) await withSessionLock(info.path, () => rm(info.path));
 }
 
 /** Resolves to a session's file. */
@@ -75,29 +44,10 @@ async function pickSession(
     throw new PiError("SESSION_NOT_FOUND", "No session is saved", "One is saved with its first prompt.");
   for (let all = Boolean(here().next().done); ; ) {
     const sessions = await latestSessions(all ? anywhere() : here());
-    const choices = sessions.map((info) => ({
-      value: info,
-      prefix: `${(info.path === open ? "✓" : age(info.modified)).padStart(3)}  `,
-      label: titleOf(info),
-      description: all ? basename(info.cwd ?? "") : counted(info.messageCount, "message"),
-      search: `${info.id} ${info.allMessagesText}`,
-    }));
     const isCut = sessions.length === MAX_LISTED;
     const noMatch = isCut ? `Nothing matches in the latest ${MAX_LISTED}. /resume ID opens an older one.` : undefined;
-    const title = `${isCut ? `The latest ${MAX_LISTED} sessions` : "Sessions"} of ${all ? "all folders" : "this folder"}`;
-    const selected = Number(sessions[0]?.path === open);
-    const picked = await ctx.dialogs.show(
-      chooseOrAct(
-        title,
-        choices,
-        {
-          scope: ["tui.input.tab", all ? "this folder" : "all folders"],
-          rename: ["app.session.rename", "rename"],
-          remove: ["app.session.delete", "delete"],
-        },
-        { filter: "", selected, noMatch, verbs: { confirm: "open" } },
-      ),
-    );
+    const heading = isCut ? `The latest ${MAX_LISTED} sessions` : undefined;
+    const picked = await ctx.dialogs.show(sessionList(sessions, { all, open, heading, noMatch }));
     const { action, value } = picked ?? {};
     if (!action) return value?.path;
     if (action === "scope") all = !all;

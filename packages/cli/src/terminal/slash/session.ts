@@ -5,8 +5,8 @@ import { contextUsage } from "@pi-market/core/runtime/context-usage";
 import { setSessionName } from "@pi-market/core/runtime/extension-api";
 import { sessionStats } from "@pi-market/core/session/stats";
 import { copyToClipboard } from "../../io/clipboard.ts";
-import { askText } from "../dialogs/ask-text.ts";
-import { choose } from "../dialogs/choose.ts";
+import { askText } from "../../ui/dialogs/ask-text.ts";
+import { promptList } from "../../ui/dialogs/session-lists.ts";
 import { columns } from "./columns.ts";
 import type { SlashContext, SlashServices } from "./context.ts";
 
@@ -58,12 +58,10 @@ export function describe({ runtime: { session }, transcript }: Pick<SlashService
 export async function fork(ctx: SlashContext<"editor">): Promise<void> {
   const choices = ctx.runtime.session.log.getBranch().flatMap((entry) => {
     const text = entry.type === "message" && entry.message.role === "user" && textOf(entry.message.content);
-    return text ? { value: entry, label: text, search: text } : [];
+    return text ? { value: entry, text } : [];
   });
   if (choices.length === 0) throw emptySession();
-  const prompt = await ctx.dialogs.show(
-    choose("Fork from before a prompt", choices, { selected: choices.length - 1, filter: "" }),
-  );
+  const prompt = await ctx.dialogs.show(promptList(choices));
   if (!prompt) return;
   const { cancelled } = await ctx.runtime.fork(prompt.id);
   if (!cancelled) ctx.editor.restoreEntry(prompt);

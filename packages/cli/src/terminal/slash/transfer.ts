@@ -4,9 +4,9 @@ import { resolveUserPath } from "@pi-market/core/base/paths";
 import { realTarget } from "@pi-market/core/base/real-target";
 import { sizeOfFile, withLines } from "@pi-market/core/session/read-file";
 import { SessionManager } from "@pi-market/core/session/session-manager";
+import { confirm } from "../../ui/dialogs/choose.ts";
 import { defaultPageName, exportHtml } from "../../ui/export/html.ts";
 import { saveExport } from "../../ui/export/save.ts";
-import { confirm } from "../dialogs/choose.ts";
 import type { SlashContext } from "./context.ts";
 import { emptySession, reportSessionChange } from "./session.ts";
 

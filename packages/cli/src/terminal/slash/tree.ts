@@ -1,10 +1,10 @@
 import type { NavigateOptions } from "@pi-market/core/extensions/types/context";
 import { navigateTree } from "@pi-market/core/runtime/tree";
-import { askText, editText } from "../dialogs/ask-text.ts";
-import { choose, chooseOrAct } from "../dialogs/choose.ts";
+import { editText } from "../../ui/dialogs/ask-text.ts";
+import { choose } from "../../ui/dialogs/choose.ts";
+import { askLabel, nextFilter, TREE_FILTERS, treeList, treeRows } from "../../ui/dialogs/tree-list.ts";
 import type { SlashContext } from "./context.ts";
 import { emptySession, reportSessionChange } from "./session.ts";
-import { TREE_FILTERS, treeRows } from "./tree-rows.ts";
 
 /** `undefined` where the user turns back. */
 async function askAboutSummary({ dialogs, runtime }: SlashContext): Promise<NavigateOptions | undefined> {
@@ -43,21 +43,12 @@ export async function tree(ctx: SlashContext<"editor">): Promise<void> {
   if (treeRows(log, "default").rows.length === 0) throw emptySession();
   let filter = TREE_FILTERS.find((each) => each === settings.treeFilterMode) ?? "default";
   for (let cursor: string | undefined; ; ) {
-    const { rows, here } = treeRows(log, filter);
-    const at = rows.findIndex(({ value }) => value === cursor);
-    const picked = await ctx.dialogs.show(
-      chooseOrAct(
-        filter === "default" ? "Session tree" : `Session tree (${filter})`,
-        rows,
-        { label: ["app.tree.editLabel", "label"], filter: ["app.tree.filter.cycleForward", "filter"] },
-        { filter: "", selected: at < 0 ? here : at, verbs: { confirm: "go there" } },
-      ),
-    );
+    const picked = await ctx.dialogs.show(treeList(log, filter, { cursor }));
     if (!picked) return;
     cursor = picked.value;
-    if (picked.action === "filter") filter = TREE_FILTERS[TREE_FILTERS.indexOf(filter) + 1] ?? "default";
+    if (picked.action === "filter") filter = nextFilter(filter);
     else if (cursor && picked.action === "label") {
-      const label = await ctx.dialogs.show(askText("Label", { value: log.getLabel(cursor), placeholder: "None" }));
+      const label = await ctx.dialogs.show(askLabel(log.getLabel(cursor)));
       if (label !== undefined) log.appendLabelChange(cursor, label.trim() || undefined);
     } else if (cursor) {
       const kept = new Set(log.getBranch(cursor));

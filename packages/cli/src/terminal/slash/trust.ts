@@ -17,10 +17,10 @@ import {
   withConsent,
 } from "../../host/trust/items.ts";
 import { listingErrors } from "../../host/trust/skipped.ts";
-import { type MenuItem, showMenu } from "../dialogs/choose.ts";
 import { confirm } from "../dialogs/consent.ts";
 import { dialogConsentUi, gateInDialogs } from "../dialogs/consent-ui.ts";
 import type { Dialogs } from "../dialogs/dialogs.ts";
+import { type MenuItem, showMenu } from "../dialogs/menu.ts";
 import { applyChange } from "./apply-change.ts";
 import type { SlashContext } from "./context.ts";
 

@@ -4,9 +4,9 @@ import { printableLine } from "@pi-market/core/base/printable";
 import { VERSION } from "@pi-market/core/base/version";
 import type { Owner } from "@pi-market/core/extensions/owner";
 import { cachedLines, wrapItems } from "../../ui/components/lines.ts";
+import { Block } from "../../ui/conversation/block.ts";
 import { keyHint, keyText, rawKeyHint } from "../../ui/keys/hints.ts";
 import { currentTheme } from "../../ui/theme/current.ts";
-import { Block } from "./block.ts";
 import type { ExpandableContext, View } from "./view.ts";
 
 type HeaderContext = ExpandableContext & { readonly flags: { verbose?: boolean } };

@@ -1,7 +1,7 @@
 import { type Component, truncateToWidth } from "@earendil-works/pi-tui";
+import type { Block } from "../../ui/conversation/block.ts";
 import { currentTheme } from "../../ui/theme/current.ts";
 import type { Screen } from "../screen/screen.ts";
-import type { Block } from "./block.ts";
 
 /** How much of the conversation is drawn on resuming, resizing and expanding. */
 const KEPT_LINES = 2000;

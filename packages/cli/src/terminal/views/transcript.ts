@@ -8,10 +8,12 @@ import { runUserBash } from "@pi-market/core/runtime/user-bash";
 import type { SessionEntry } from "@pi-market/core/session/entries";
 import { messagesOf } from "@pi-market/core/session/projection";
 import { AssistantMessageComponent } from "../../ui/components/assistant-message.ts";
-import { Block, spaced } from "./block.ts";
-import { entryView, markdownTransformers, messageView, noticeView, type ShellRun, shellView } from "./messages.ts";
+import { Block, spaced } from "../../ui/conversation/block.ts";
+import { type ShellRun, shellView } from "../../ui/conversation/messages.ts";
+import { ToolRow, type ToolRowHost } from "../../ui/conversation/tool-row.ts";
+import { entryView, lookOf, markdownTransformers, messageView, noticeView } from "./messages.ts";
 import { Scrollback } from "./scrollback.ts";
-import { ToolRow } from "./tool-row.ts";
+import { toolRowHost } from "./tool-rows.ts";
 import type { ExpandableContext, View } from "./view.ts";
 
 /** More than fills the lines that are drawn. */
@@ -33,6 +35,7 @@ export class Transcript implements Component, View {
   hideThinking = false;
   hiddenThinkingLabel: string | undefined;
   readonly #ctx: ExpandableContext;
+  readonly #toolRowHost: ToolRowHost;
   readonly #blocks: Scrollback;
   #reply: Reply | undefined;
   readonly #calls = new Map<string, ToolRow>();
@@ -45,6 +48,7 @@ export class Transcript implements Component, View {
 
   constructor(ctx: ExpandableContext) {
     this.#ctx = ctx;
+    this.#toolRowHost = toolRowHost(ctx);
     this.#blocks = new Scrollback(ctx.screen);
   }
 
@@ -80,7 +84,7 @@ export class Transcript implements Component, View {
     const { session } = runtime;
     const id = randomUUID();
     const run: ShellRun = { command, output: "", excludeFromContext };
-    const block = new Block(() => shellView(this.#ctx, run));
+    const block = new Block(() => shellView(lookOf(this.#ctx), run));
     this.#shells.set(id, { run, block });
     screen.draw();
     const onRawChunk = (text: string): void => {
@@ -138,7 +142,7 @@ export class Transcript implements Component, View {
       case "tool_execution_start": {
         const { toolCallId: id, toolName: name, args, parentToolCallId } = event;
         const parent = this.#calls.get(parentToolCallId ?? "");
-        if (parentToolCallId && parent) this.#calls.set(id, new ToolRow(this.#ctx, { id, name, args }, parent));
+        if (parentToolCallId && parent) this.#calls.set(id, new ToolRow(this.#toolRowHost, { id, name, args }, parent));
         this.#calls.get(id)?.update({ started: true });
         break;
       }
@@ -197,7 +201,7 @@ export class Transcript implements Component, View {
     else reply.block.markStale();
     const calls = Array.isArray(message.content) ? message.content.filter((part) => part?.type === "toolCall") : [];
     for (const [at, { id, name, arguments: args }] of calls.entries()) {
-      const row = reply.rows[at] ?? new ToolRow(this.#ctx, { id, name, args });
+      const row = reply.rows[at] ?? new ToolRow(this.#toolRowHost, { id, name, args });
       if (!reply.rows[at]) this.#add(row.block);
       reply.rows[at] = row;
       row.update({ id, name, args, argsComplete: !isStreaming });

@@ -1,8 +1,8 @@
 import type { Machine } from "@pi-market/core/sandbox/describe-capability";
 import { isLink } from "@pi-market/registry/plan/plan";
 import { inspectMachine } from "../../../host/consent/screen.ts";
-import { askText } from "../../dialogs/ask-text.ts";
-import { type MenuItem, showMenu } from "../../dialogs/choose.ts";
+import { askText } from "../../../ui/dialogs/ask-text.ts";
+import { type MenuItem, showMenu } from "../../dialogs/menu.ts";
 import { cancellable } from "../../dialogs/progress.ts";
 import type { SlashContext } from "../context.ts";
 import { type Installed, listInstalled } from "./installed.ts";

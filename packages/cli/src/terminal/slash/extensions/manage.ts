@@ -5,9 +5,9 @@ import { describeCapability, type Machine } from "@pi-market/core/sandbox/descri
 import { localPathOf } from "@pi-market/registry/installed/typed-source";
 import { isLink } from "@pi-market/registry/plan/plan";
 import { readmeIn } from "@pi-market/registry/search/info";
+import type { Choice } from "../../../ui/dialogs/choose.ts";
 import { getMarkdownTheme } from "../../../ui/theme/component-themes.ts";
 import { currentTheme } from "../../../ui/theme/current.ts";
-import type { Choice } from "../../dialogs/choose.ts";
 import { paint } from "../../dialogs/consent.ts";
 import { pagerDialog } from "../../dialogs/pager-dialog.ts";
 import type { SlashContext } from "../context.ts";

@@ -3,11 +3,10 @@ import { abortable } from "@pi-market/core/base/async";
 import { messageOf, PiError } from "@pi-market/core/base/errors";
 import { printableLine } from "@pi-market/core/base/printable";
 import type { OAuthCredentials, OAuthLoginCallbacks } from "@pi-market/core/models/provider-config";
+import { lineInput } from "../../../ui/dialogs/ask-text.ts";
+import { choose } from "../../../ui/dialogs/choose.ts";
+import { cancelHint, type DialogMaker, Panel } from "../../../ui/dialogs/panel.ts";
 import { currentTheme } from "../../../ui/theme/current.ts";
-import { lineInput } from "../../dialogs/ask-text.ts";
-import { choose } from "../../dialogs/choose.ts";
-import type { DialogMaker } from "../../dialogs/dialogs.ts";
-import { cancelHint, Panel } from "../../dialogs/panel.ts";
 import { cancellation, withProgress } from "../../dialogs/progress.ts";
 import type { SlashServices } from "../context.ts";
 

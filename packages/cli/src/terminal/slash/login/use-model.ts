@@ -5,7 +5,7 @@ import { discoverModels } from "@pi-market/core/runtime/live-providers";
 import type { Session } from "@pi-market/core/runtime/session";
 import { LLAMA } from "@pi-market/ext-llama/builtin";
 import { saveSetting } from "../../../host/save-setting.ts";
-import type { Choice } from "../../dialogs/choose.ts";
+import type { Choice } from "../../../ui/dialogs/choose.ts";
 import type { SlashContext } from "../context.ts";
 
 export type LoginOption = Choice<() => Promise<unknown>>;

@@ -1,8 +1,8 @@
 import { type Component, Container, Spacer, Text } from "@earendil-works/pi-tui";
 import { messageOf } from "@pi-market/core/base/errors";
 import { printableLine } from "@pi-market/core/base/printable";
-import { clipLines } from "../../ui/components/lines.ts";
-import { currentTheme } from "../../ui/theme/current.ts";
+import { clipLines } from "../components/lines.ts";
+import { currentTheme } from "../theme/current.ts";
 
 const MAX_WAIT_MS = 200;
 

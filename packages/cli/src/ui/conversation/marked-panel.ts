@@ -1,5 +1,5 @@
 import { Box, type Component } from "@earendil-works/pi-tui";
-import { currentTheme } from "../../ui/theme/current.ts";
+import { currentTheme } from "../theme/current.ts";
 
 /** Each has a mark as well as a colour, so that it can be told without colour. */
 const STATES = {
@@ -24,8 +24,8 @@ export function marked(state: WorkState, content: Component): Component {
 }
 
 /** A piece of work, on the colour of its state. */
-export function markedPanel(state: WorkState, content: Component): Component {
-  const panel = new Box(1, 0, (line) => currentTheme().bg(STATES[state].background, line));
+export function markedPanel(state: WorkState, content: Component, padding: number): Component {
+  const panel = new Box(padding, 0, (line) => currentTheme().bg(STATES[state].background, line));
   panel.addChild(marked(state, content));
   return panel;
 }

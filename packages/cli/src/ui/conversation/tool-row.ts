@@ -1,17 +1,15 @@
 import type { Component } from "@earendil-works/pi-tui";
 import type { AgentToolResult } from "@pi-market/core/agent/types";
-import type { Owner } from "@pi-market/core/extensions/owner";
 import type { ToolRenderers } from "@pi-market/core/extensions/types/registrations";
 import type { ToolRenderContext } from "@pi-market/core/extensions/types/tool";
-import type { Session } from "@pi-market/core/runtime/session";
-import { toolViews } from "../../ui/components/tool-views.ts";
-import { keyHint, keyText } from "../../ui/keys/hints.ts";
-import { currentTheme } from "../../ui/theme/current.ts";
+import { toolViews } from "../components/tool-views.ts";
+import { keyHint, keyText } from "../keys/hints.ts";
+import { currentTheme } from "../theme/current.ts";
 import { Block, spaced, stack } from "./block.ts";
-import { ExtensionView } from "./extension-view.ts";
+import { ExtensionView, type ViewOwner } from "./extension-view.ts";
 import { imageViews, showsImages } from "./images.ts";
 import { marked, markedPanel, type WorkState } from "./marked-panel.ts";
-import type { ExpandableContext } from "./view.ts";
+import type { Look } from "./messages.ts";
 
 /** What is known of a call so far. */
 interface CallState {
@@ -26,29 +24,19 @@ interface CallState {
 }
 
 type Slot = "renderCall" | "renderResult";
-type Chosen = { renderers: ToolRenderers | undefined; owner: Owner } | undefined;
+export type Chosen = { renderers: ToolRenderers | undefined; owner: ViewOwner } | undefined;
 
-/** The first resolver is asked first, and the tool's own renderers come last. */
-function resolveRenderers(session: Session, name: string, from = 0): Chosen {
-  const resolver = session.registered.toolRenderers.all()[from];
-  if (!resolver) {
-    const tool = session.tools.get(name);
-    return tool && { renderers: tool.value, owner: tool.owner };
-  }
-  const next = resolveRenderers(session, name, from + 1);
-  try {
-    const renderers = resolver.value(name, () => next?.renderers);
-    return renderers === next?.renderers ? next : { renderers, owner: resolver.owner };
-  } catch (error) {
-    queueMicrotask(() => session.reportFailure(resolver.owner, "a tool renderer", error));
-    return next;
-  }
+/** It is asked each time that a row is built. */
+export interface ToolRowHost {
+  look(): Look;
+  cwd(): string;
+  renderers(name: string): Chosen;
 }
 
 /** A tool call and its result. */
 export class ToolRow {
   readonly block = new Block(() => this.#build());
-  readonly #ctx: ExpandableContext;
+  readonly #host: ToolRowHost;
   readonly #call: CallState;
   readonly #parent: ToolRow | undefined;
   /** The calls that it makes. A session does not store them, so they show while it runs. */
@@ -56,8 +44,8 @@ export class ToolRow {
   readonly #shared: Record<string, unknown> = {};
   readonly #last: Partial<Record<Slot, Component>> = {};
 
-  constructor(ctx: ExpandableContext, call: Pick<CallState, "id" | "name" | "args">, parent?: ToolRow) {
-    this.#ctx = ctx;
+  constructor(host: ToolRowHost, call: Pick<CallState, "id" | "name" | "args">, parent?: ToolRow) {
+    this.#host = host;
     this.#call = { ...call, state: "running" };
     this.#parent = parent;
     if (parent) parent.#nested.push(this);
@@ -75,17 +63,17 @@ export class ToolRow {
   }
 
   #build(): Component {
-    const { session } = this.#ctx.runtime;
+    const { settings, outputPad } = this.#host.look();
     const { name, state, result } = this.#call;
-    const chosen = resolveRenderers(session, name);
+    const chosen = this.#host.renderers(name);
     const content = stack(this.#slot("renderCall", chosen), ...this.#nestedViews(), this.#slot("renderResult", chosen));
-    const shell = chosen?.renderers?.renderShell === "self" ? content : markedPanel(state, content);
-    return spaced(shell, ...imageViews(result?.content, session.settings));
+    const shell = chosen?.renderers?.renderShell === "self" ? content : markedPanel(state, content, outputPad);
+    return spaced(shell, ...imageViews(result?.content, settings));
   }
 
   #nestedViews(): Component[] {
     if (this.#call.state !== "running") return [];
-    const rows = this.#ctx.transcript.expanded ? this.#nested : this.#nested.slice(-5);
+    const rows = this.#host.look().expanded ? this.#nested : this.#nested.slice(-5);
     return rows.map((row) => marked(row.#call.state, stack(row.#slot("renderCall"), ...row.#nestedViews())));
   }
 
@@ -106,29 +94,29 @@ export class ToolRow {
       this.#last[slot] = draw(renderers);
       return this.#last[slot];
     };
-    return new ExtensionView(this.#ctx.screen, chosen.owner, make, plain);
+    return new ExtensionView(this.#host.look(), chosen.owner, make, plain);
   }
 
   #context(slot: Slot): ToolRenderContext {
-    const { runtime, transcript, screen } = this.#ctx;
+    const { expanded, settings, outputPad, draw } = this.#host.look();
     const { id, args, argsComplete = false, started = false, state, durationMs } = this.#call;
     return {
       args,
       toolCallId: id,
-      cwd: runtime.session.workspace.locations.cwd,
+      cwd: this.#host.cwd(),
       state: this.#shared,
       lastComponent: this.#last[slot],
       executionStarted: started,
       argsComplete,
       isPartial: state === "running",
       isError: state === "failed",
-      expanded: transcript.expanded,
-      showImages: showsImages(runtime.session.settings),
+      expanded,
+      showImages: showsImages(settings),
       durationMs,
-      outputPad: 1,
+      outputPad,
       invalidate: () => {
         this.update();
-        screen.draw();
+        draw();
       },
       keyText,
       keyHint,

@@ -4,14 +4,17 @@ import { recordOf } from "@pi-market/core/base/record";
 import { terminalText } from "@pi-market/core/base/terminal-text";
 import type { SessionEntry, SessionTreeNode } from "@pi-market/core/session/entries";
 import type { SessionManager } from "@pi-market/core/session/session-manager";
-import { callSummary } from "../../ui/components/tool-views.ts";
-import type { Choice } from "../dialogs/choose.ts";
+import { callSummary } from "../components/tool-views.ts";
+import { askText } from "./ask-text.ts";
+import { type Choice, chooseOrAct } from "./choose.ts";
 
 export const TREE_FILTERS = ["default", "no-tools", "user-only", "labeled-only", "all"] as const;
-type TreeFilter = (typeof TREE_FILTERS)[number];
+export type TreeFilter = (typeof TREE_FILTERS)[number];
 
 /** Deeper forks are drawn no further right, or their text would leave the screen. */
 const MAX_INDENT = 12;
+
+export type TreeSource = Pick<SessionManager, "getEntry" | "getTree"> & { getBranch(): SessionEntry[] };
 
 type Kind = "you" | "pi" | "tool" | "shell" | "summary" | "note" | "other";
 
@@ -24,7 +27,7 @@ const callText = ({ name, arguments: args }: ToolCall): string =>
   `${name} ${callSummary(name, recordOf(args), false)}`.trim();
 
 /** The call and what came of it. An id can come twice in a session, so the call is that of the reply above. */
-function resultText(log: SessionManager, entry: SessionEntry, result: ToolResultMessage): string {
+function resultText(log: TreeSource, entry: SessionEntry, result: ToolResultMessage): string {
   let above = log.getEntry(entry.parentId ?? "");
   while (above && !(above.type === "message" && above.message.role === "assistant"))
     above = log.getEntry(above.parentId ?? "");
@@ -34,7 +37,7 @@ function resultText(log: SessionManager, entry: SessionEntry, result: ToolResult
   return (call ? callText(call) : result.toolName) + outcome;
 }
 
-function describe(log: SessionManager, entry: SessionEntry): [kind: Kind, text: string] {
+function describe(log: TreeSource, entry: SessionEntry): [kind: Kind, text: string] {
   if (entry.type === "compaction" || entry.type === "branch_summary") return ["summary", entry.summary];
   if (entry.type === "custom_message") return [entry.display ? "note" : "other", textOf(entry.content)];
   if (entry.type !== "message") return ["other", entry.type.replaceAll("_", " ")];
@@ -56,7 +59,7 @@ function isShown(filter: TreeFilter, kind: Kind, label: string | undefined): boo
 }
 
 /** The session as lines, indented where it forks. A dot marks the branch in use, and `here` is its last line. */
-export function treeRows(log: SessionManager, filter: TreeFilter): { rows: Choice<string>[]; here: number } {
+export function treeRows(log: TreeSource, filter: TreeFilter): { rows: Choice<string>[]; here: number } {
   const descriptions = new Map<SessionEntry, [Kind, string]>();
   const described = (entry: SessionEntry): [Kind, string] => {
     const description = descriptions.get(entry) ?? describe(log, entry);
@@ -92,4 +95,37 @@ export function treeRows(log: SessionManager, filter: TreeFilter): { rows: Choic
     waiting.push(...withIndents(children, next.indent));
   }
   return { rows, here: rows.findLastIndex(({ value }) => branch.has(value)) };
+}
+
+export const nextFilter = (filter: TreeFilter): TreeFilter =>
+  TREE_FILTERS[TREE_FILTERS.indexOf(filter) + 1] ?? "default";
+
+/** An entry's whole text, as it is copied. */
+export const entryText = (log: TreeSource, entry: SessionEntry): string => describe(log, entry)[1];
+
+export const askLabel = (label: string | undefined) => askText("Label", { value: label, placeholder: "None" });
+
+interface TreeListOptions {
+  /** The entry to start on. */
+  cursor?: string;
+  search?: string;
+  rows?: number;
+  canLabel?: boolean;
+  canCopy?: boolean;
+}
+
+export function treeList(log: TreeSource, filter: TreeFilter, options: TreeListOptions) {
+  const { cursor, search = "", canLabel = true, canCopy = false } = options;
+  const { rows, here } = treeRows(log, filter);
+  const at = rows.findIndex(({ value }) => value === cursor);
+  return chooseOrAct(
+    filter === "default" ? "Session tree" : `Session tree (${filter})`,
+    rows,
+    {
+      label: canLabel && ["app.tree.editLabel", "label"],
+      filter: ["app.tree.filter.cycleForward", "filter"],
+      copy: canCopy && ["app.message.copy", "copy"],
+    },
+    { filter: search, rows: options.rows, selected: at < 0 ? here : at, verbs: { confirm: "go there" } },
+  );
 }

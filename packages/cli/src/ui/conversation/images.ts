@@ -2,7 +2,7 @@ import { type Component, Image, Text } from "@earendil-works/pi-tui";
 import type { Content } from "@pi-market/core/ai/types";
 import { printableLine } from "@pi-market/core/base/printable";
 import type { Settings } from "@pi-market/core/config/settings-schema";
-import { currentTheme } from "../../ui/theme/current.ts";
+import { currentTheme } from "../theme/current.ts";
 
 export const showsImages = (settings: Settings): boolean => settings.terminal?.showImages !== false;
 

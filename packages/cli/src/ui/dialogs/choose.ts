@@ -1,6 +1,7 @@
 import {
   type Component,
   fuzzyFilter,
+  type Input,
   type Keybinding,
   SelectList,
   Spacer,
@@ -8,12 +9,11 @@ import {
   truncateToWidth,
 } from "@earendil-works/pi-tui";
 import { printableLine } from "@pi-market/core/base/printable";
-import { keybindings } from "../../ui/keys/bindings.ts";
-import { keyHint, rawKeyHint } from "../../ui/keys/hints.ts";
-import { getSelectListTheme } from "../../ui/theme/component-themes.ts";
-import { currentTheme } from "../../ui/theme/current.ts";
+import { keybindings } from "../keys/bindings.ts";
+import { keyHint, rawKeyHint } from "../keys/hints.ts";
+import { getSelectListTheme } from "../theme/component-themes.ts";
+import { currentTheme } from "../theme/current.ts";
 import { lineInput } from "./ask-text.ts";
-import type { DialogMaker, Dialogs } from "./dialogs.ts";
 import { cancelHint, inset, Panel } from "./panel.ts";
 
 const VISIBLE = 10;
@@ -41,6 +41,8 @@ interface ChooseOptions<T = unknown> {
   current?: number;
   /** The index that starts selected, by default `current`. */
   selected?: number;
+  /** How many it shows at once. */
+  rows?: number;
   /** Typing narrows the list, starting from this text. */
   filter?: string;
   /** Shown in place of a list that the filter has emptied. */
@@ -50,10 +52,11 @@ interface ChooseOptions<T = unknown> {
   verbs?: { confirm?: string; cancel?: string };
 }
 
-/** Further keys that close the list, by the name that they answer with. */
-type ListActions<A extends string> = Record<A, [key: Keybinding, hint: string]>;
+type ListAction = [key: Keybinding, hint: string];
+/** Further keys that close the list, by the name that they answer with. One that is `false` is not offered. */
+type ListActions<A extends string> = Record<A, ListAction | false>;
 
-interface Picked<T, A> {
+export interface Picked<T, A> {
   /** Absent for a plain choice. */
   action?: A;
   /** Absent where the list was empty. */
@@ -75,27 +78,33 @@ function matching<T extends Choice<unknown>>(choices: T[], text: string): T[] {
   );
 }
 
+/** A list's dialog, with the parts that upstream's selectors hand out. It goes on working after an answer. */
+export type ListPanel<T> = Panel & { query: Input | undefined; list(): SelectList; highlighted(): T | undefined };
+export type ListMaker<T, TAnswer = T> = (done: (answer: TAnswer | undefined) => void) => ListPanel<T>;
+
 export function chooseOrAct<T, A extends string>(
   title: string,
   choices: readonly Choice<T>[],
   actions: ListActions<A>,
   options: ChooseOptions<T> = {},
-): DialogMaker<Picked<T, A>> {
+): ListMaker<T, Picked<T, A>> {
   const { above = [], current, selected = current ?? 0, filter, noMatch = "Nothing matches", onMove, verbs } = options;
+  const { rows = VISIBLE } = options;
   return (done) => {
     const short = (text: string): string => printableLine(String(text).slice(0, 4 * MAX_LABEL), MAX_LABEL);
     const tick = (at: number): string => (current === undefined ? "" : at === current ? "✓ " : "  ");
-    const items = choices.map(({ label, description, prefix = "", search }, at) => ({
-      value: String(at),
+    const items = choices.map(({ value, label, description, prefix = "", search }, at) => ({
+      at,
+      value: typeof value === "string" ? value : String(at),
       label: tick(at) + prefix + short(label),
       description: description && short(description),
       search,
     }));
     const query = filter === undefined ? undefined : lineInput({ value: filter, placeholder: "Type to search" });
-    const keys = Object.entries(actions) as [A, ListActions<A>[A]][];
+    const keys = Object.entries(actions).filter(([, action]) => action) as [A, ListAction][];
     const narrow = (): SelectList => {
       const text = query?.getValue().trim();
-      const made = new SelectList(text ? matching(items, text) : items, VISIBLE, getSelectListTheme(), {
+      const made = new SelectList(text ? matching(items, text) : items, rows, getSelectListTheme(), {
         minPrimaryColumnWidth: 12,
         maxPrimaryColumnWidth: 50,
         truncatePrimary: ({ text: label, maxWidth }) => truncateToWidth(label, maxWidth, "…"),
@@ -103,10 +112,17 @@ export function chooseOrAct<T, A extends string>(
       if (!text) made.setSelectedIndex(selected);
       made.onSelect = () => done({ value: highlighted()?.value });
       made.onCancel = () => done(undefined);
+      made.onSelectionChange = reportMove;
       return made;
     };
+    const highlighted = (): Choice<T> | undefined => choices[(list.getSelectedItem() as { at?: number })?.at ?? -1];
+    const reportMove = (): void => {
+      const before = last;
+      last = highlighted();
+      if (last && last !== before) onMove?.(last.value);
+    };
     let list = narrow();
-    const highlighted = (): Choice<T> | undefined => choices[Number(list.getSelectedItem()?.value)];
+    let last = highlighted();
 
     const control = {
       get focused() {
@@ -119,16 +135,14 @@ export function chooseOrAct<T, A extends string>(
       render: (width: number) =>
         highlighted() ? inset(list).render(width) : new Text(currentTheme().fg("muted", noMatch), 3, 0).render(width),
       handleInput(data: string) {
-        const before = highlighted();
         const [action] = keys.find(([, [key]]) => keybindings.matches(data, key)) ?? [];
-        if (action) return done({ action, value: before?.value });
+        if (action) return done({ action, value: highlighted()?.value });
         if (!query || isListKey(data)) list.handleInput(data);
         else {
           query.handleInput(data);
           list = narrow();
         }
-        const after = highlighted();
-        if (after && after !== before) onMove?.(after.value);
+        reportMove();
       },
     };
     const hints = () => [
@@ -140,31 +154,19 @@ export function chooseOrAct<T, A extends string>(
     const body = [...above, ...(query ? [query, new Spacer(1)] : []), control];
     const hasKey = (data: string): boolean =>
       isListKey(data) || keys.some(([, [key]]) => keybindings.matches(data, key));
-    return new Panel({ title, body, control, hints, takesText: query !== undefined, hasKey });
+    const panel = new Panel({ title, body, control, hints, takesText: query !== undefined, hasKey });
+    return Object.assign(panel, { query, list: () => list, highlighted: () => highlighted()?.value });
   };
 }
 
-export function choose<T>(title: string, choices: readonly Choice<T>[], options?: ChooseOptions<T>): DialogMaker<T> {
-  return (done, tui) => chooseOrAct(title, choices, {}, options)((picked) => done(picked?.value), tui);
+export function choose<T>(title: string, choices: readonly Choice<T>[], options?: ChooseOptions<T>): ListMaker<T> {
+  return (done) => chooseOrAct(title, choices, {}, options)((picked) => done(picked?.value));
 }
 
 /** Asks before something that cannot be undone. No is the default. */
-export function confirm(question: string, yes: string): DialogMaker<boolean> {
+export function confirm(question: string, yes: string): ListMaker<boolean> {
   return choose(question, [
     { value: false, label: "No" },
     { value: true, label: yes },
   ]);
-}
-
-/** What it runs resolves to true to end the menu, and to false to come back to it. */
-export type MenuItem = Choice<() => Promise<boolean>>;
-
-/** Resolves to false where the user leaves it. */
-export async function showMenu(dialogs: Dialogs, title: string, items: MenuItem[], filter?: string): Promise<boolean> {
-  for (let selected = 0; ; ) {
-    const run = await dialogs.show(choose(title, items, { selected, filter }));
-    if (!run) return false;
-    if (await run()) return true;
-    selected = items.findIndex(({ value }) => value === run);
-  }
 }

@@ -4,12 +4,11 @@ import { messageOf } from "@pi-market/core/base/errors";
 import { printableLine } from "@pi-market/core/base/printable";
 import type { Owner } from "@pi-market/core/extensions/owner";
 import type { DisposableComponent } from "@pi-market/core/extensions/types/ui";
-import { clipLine, safeLine } from "../../ui/components/lines.ts";
-import { RemoteComponent } from "../../ui/remote/remote-component.ts";
-import { currentTheme } from "../../ui/theme/current.ts";
-import type { Screen } from "../screen/screen.ts";
+import { clipLine, safeLine } from "../components/lines.ts";
+import { RemoteComponent } from "../remote/remote-component.ts";
+import { currentTheme } from "../theme/current.ts";
 
-type ViewOwner = Pick<Owner, "name" | "full">;
+export type ViewOwner = Pick<Owner, "name" | "full">;
 type MaybeComponent = DisposableComponent | undefined;
 
 /** What an extension draws. A throw, an overflow or a control sequence spoils only its own lines. */
@@ -27,7 +26,7 @@ export class ExtensionView implements Component, Focusable {
 
   /** `fallback` is drawn where `make` gives nothing or fails. */
   constructor(
-    screen: Pick<Screen, "draw">,
+    screen: { draw(): void },
     owner: ViewOwner,
     make: () => MaybeComponent | Promise<MaybeComponent>,
     fallback?: () => Component,

@@ -7,14 +7,17 @@ import {
   isFocusable,
   Spacer,
   Text,
+  type TUI,
 } from "@earendil-works/pi-tui";
 import { printableCommand, printableLine } from "@pi-market/core/base/printable";
-import { DynamicBorder } from "../../ui/components/dynamic-border.ts";
-import { clipLine, wrapItems } from "../../ui/components/lines.ts";
-import { keybindings } from "../../ui/keys/bindings.ts";
-import { rawKeyHint } from "../../ui/keys/hints.ts";
-import { currentTheme } from "../../ui/theme/current.ts";
-import type { DialogMaker } from "./dialogs.ts";
+import type { DisposableComponent } from "@pi-market/core/extensions/types/ui";
+import { DynamicBorder } from "../components/dynamic-border.ts";
+import { clipLine, wrapItems } from "../components/lines.ts";
+import { keybindings } from "../keys/bindings.ts";
+import { rawKeyHint } from "../keys/hints.ts";
+import { currentTheme } from "../theme/current.ts";
+
+export type DialogMaker<T> = (done: (result: T | undefined) => void, tui: TUI) => DisposableComponent;
 
 interface PanelOptions {
   title: string;
@@ -83,6 +86,24 @@ export class Panel extends Container implements Focusable {
   handleInput(data: string): void {
     this.#control.handleInput?.(data);
   }
+}
+
+/** A dialog's text under its title. */
+export const description = (text: string | undefined): Component[] =>
+  text ? [new Text(printableCommand(text), 1, 0), new Spacer(1)] : [];
+
+/** Dismisses a dialog after `timeout`, and shows the seconds meanwhile. Returns the function that stops the clock. */
+export function countDown(dialog: Component, timeout: number, draw: () => void, dismiss: () => void): () => void {
+  const end = performance.now() + timeout;
+  let timer: NodeJS.Timeout | undefined;
+  const wait = (left: number): void => {
+    if (dialog instanceof Panel) dialog.secondsLeft = Math.ceil(left / 1000);
+    draw();
+    timer = setTimeout(tick, left % 1000 || 1000);
+  };
+  const tick = (): void => (end > performance.now() ? wait(end - performance.now()) : dismiss());
+  wait(timeout);
+  return () => clearTimeout(timer);
 }
 
 /** The most that the footer takes under a dialog. */
