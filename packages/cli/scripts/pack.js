@@ -23,7 +23,10 @@ const START = `module.exports = (entry, require) => {
 
 /** A script from a code cache cannot `import()`. After a backtick the word is part of a message, and after `#` a method. */
 const isPackable = (code) => !/(?<![`#])\bimport\(/.test(code);
-const wrapped = (code) => `(function (module, require) {${code}\n})`;
+/** esbuild leaves such characters in regular expressions, and one of them doubles the memory that a source takes. */
+const toAscii = (code) =>
+  code.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+const wrapped = (code) => `(function (module, require) {${toAscii(code)}\n})`;
 
 /** `outputs` are those of esbuild's metafile. */
 const importsOf = (outputs, path) =>

@@ -71,13 +71,17 @@ export function runCached(source: string, filename: string, name = crc32(filenam
   return script.runInThisContext({ displayErrors: false });
 }
 
+const HEAD = Buffer.from("(function (module, exports, require, __dirname, __filename) {");
+const TAIL = Buffer.from("\n})");
+
 /** What a CommonJS file exports. Each call runs it again. */
 export function loadCached(
   path: string,
   name: string,
   require: (id: string) => unknown = createRequire(path),
 ): unknown {
-  const source = `(function (module, exports, require, __dirname, __filename) {${readFileSync(path, "utf8")}\n})`;
+  // Joined as text, the source would be on the heap twice, which brings on a full collection.
+  const source = Buffer.concat([HEAD, readFileSync(path), TAIL]).toString();
   const made = { exports: {} };
   (runCached(source, path, name) as (...args: unknown[]) => void)(made, made.exports, require, dirname(path), path);
   return made.exports;
