@@ -1,12 +1,11 @@
 // A start of pi reads this, so it imports nothing that fetches or resolves.
 
 import { appendFileSync, openSync, readdirSync, readlinkSync, rmdirSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, sep } from "node:path";
 import { tryOrUndefined } from "@pi-market/core/base/errors";
 import { addClaim, isLiveClaim } from "@pi-market/core/base/file-lock";
 import { readText } from "@pi-market/core/base/files";
 import { makeFolder } from "@pi-market/core/base/folders";
-import { isInside, portablePath } from "@pi-market/core/base/paths";
 import type { Resources } from "@pi-market/core/resources/types";
 import { storeDir } from "./layout.ts";
 
@@ -39,8 +38,8 @@ export function holdTrees(agentDir: string, { extensions, skills, prompts, theme
     ({ path }) => path,
   );
   const store = storeDir(agentDir);
-  const stored = paths.filter((path) => isInside(store, path));
-  const names = new Set(stored.map((path) => portablePath(store, path).split("/")[0] ?? ""));
+  const stored = paths.filter((path) => path.startsWith(store + sep));
+  const names = new Set(stored.map((path) => path.slice(store.length + 1).split(sep)[0] ?? ""));
   const fresh = [...names].filter((name) => !held.has(join(store, name)));
   if (fresh.length === 0) return;
   for (const name of fresh) held.add(join(store, name));
