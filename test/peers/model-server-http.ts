@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { Bindings } from "./model-server-binding.ts";
+import { CLOUD_ROOTS, type CloudFormat, cloudRequest } from "./model-server-clouds.ts";
 import { chunksOf, frame } from "./model-server-replies.ts";
 import { type Format, faultIn, type ModelRequest, viewOf } from "./model-server-requests.ts";
 import type { Reply } from "./model-server-wire.ts";
@@ -33,7 +34,7 @@ export interface ModelServer {
   requests: ModelRequest[];
   /** Why each invalid request was answered with 400. Such a request uses up no step. */
   rejected: string[];
-  baseUrl(api: Format): string;
+  baseUrl(api: Format | CloudFormat): string;
   /** Makes `scripted/scripted-1` the model that this user's `pi` picks. */
   configure(user: { agentDir: string }, api?: Format, modelFields?: object): void;
   close(): Promise<void>;
@@ -67,10 +68,13 @@ export async function listenAsModel(script: Script): Promise<ModelServer> {
 
   const server = createServer(async (incoming, response) => {
     try {
-      const request = viewOf(incoming.url ?? "", incoming.headers, await json(incoming));
+      const { url = "", headers } = incoming;
+      const body = await json(incoming);
+      const cloud = cloudRequest(url, headers, body);
+      const request = viewOf(cloud?.path ?? url, headers, body);
       if (!request) return refuse(response, { status: 404 });
-      requests.push(request);
-      const fault = faultIn(request) ?? bindings.faultIn(request);
+      requests.push(cloud ? { ...request, path: url } : request);
+      const fault = cloud?.fault ?? faultIn(request) ?? bindings.faultIn(request);
       if (fault) {
         rejected.push(fault);
         return refuse(response, { status: 400, body: problem(fault) });
@@ -90,7 +94,9 @@ export async function listenAsModel(script: Script): Promise<ModelServer> {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const baseUrl = (api: Format) => url + (api.startsWith("openai") ? "/v1" : api.startsWith("google") ? "/v1beta" : "");
+  const baseUrl = (api: Format | CloudFormat) =>
+    url +
+    (CLOUD_ROOTS[api as CloudFormat] ?? (api.startsWith("openai") ? "/v1" : api.startsWith("google") ? "/v1beta" : ""));
 
   return {
     url,

@@ -160,7 +160,7 @@ export class Assembler {
     const details =
       reason === "aborted" ? { errorMessage: "Request was aborted" } : describeFailure(error, options, this.secrets);
     const advice = error instanceof ProviderError && this.advice[error.status ?? 0];
-    if (advice) details.errorMessage += ` ${printableLine(advice)}`;
+    if (advice) details.errorMessage = `${details.errorMessage.replace(/\.$/, "")}. ${printableLine(advice)}`;
     Object.assign(this.message, { stopReason: reason }, details);
     this.stream.push({ type: "error", reason, error: this.message });
   }

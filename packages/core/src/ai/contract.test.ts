@@ -4,6 +4,7 @@ import { modelAt, resultOf, said } from "../../../../test/peers/model-server-fix
 import { chunksOf } from "../../../../test/peers/model-server-replies.ts";
 import { FORMATS } from "../../../../test/peers/model-server-requests.ts";
 import { signatureOf } from "../../../../test/peers/model-server-wire.ts";
+import { baseFormat } from "./base-format.ts";
 import { stream } from "./stream.ts";
 import type { Context, Message, Model, StreamOptions } from "./types.ts";
 
@@ -49,10 +50,17 @@ const WIRES = {
   },
 };
 
-describe.each(FORMATS)("%s", (api) => {
-  const wire = WIRES[api];
+/** How each cloud carries the key. The rest is as in its base format. */
+const CLOUDS = {
+  "azure-openai-responses": { key: { "api-key": KEY } },
+  "google-vertex": { key: { "x-goog-api-key": KEY } },
+  "anthropic-vertex": { key: BEARER },
+};
+
+describe.each([...FORMATS, ...Object.keys(CLOUDS)])("%s", (api) => {
+  const wire = { ...WIRES[baseFormat(api)], ...CLOUDS[api] };
   /** Gemini sends a call in one piece, with parsed arguments. */
-  const wholeCalls = api === "google-generative-ai";
+  const wholeCalls = baseFormat(api) === "google-generative-ai";
 
   async function setUp(script: Script, fields: Partial<Model> = {}) {
     const server = await startModelServer(script);
@@ -140,7 +148,7 @@ describe.each(FORMATS)("%s", (api) => {
     await ask(hooks, { messages: [said([{ type: "text", text: "hi" }, IMAGE])] });
     expect(server.requests[0]).toMatchObject({ messages: [{ text: "changed" }], headers: { "x-team": "ours" } });
     expect(JSON.stringify(server.requests[0]!.body)).toContain(IMAGE.data);
-    const { opening } = chunksOf(api, { text: "a" }, 1);
+    const { opening } = chunksOf(baseFormat(api), { text: "a" }, 1);
     expect(seen.slice(0, opening.length + 1)).toMatchObject([
       [200, expect.stringMatching(/event-?stream/)],
       ...opening,
@@ -164,7 +172,12 @@ describe.each(FORMATS)("%s", (api) => {
     [400, { error: { message: "prompt is too long: 9 > 8" } }, "overflow", "400 prompt is too long: 9 > 8"],
     [400, { error: { message: "No", type: "exceed_context_size_error" } }, "overflow", "400 No"],
     [400, { message: "The maximum context length is 8" }, "overflow", "400 The maximum context length is 8"],
-    [404, { error: { message: "No such model" } }, "request", "404 No such model"],
+    [
+      404,
+      { error: { message: "No such model" } },
+      "request",
+      api in CLOUDS ? expect.stringMatching(/^404 No such model. .*scripted-1/) : "404 No such model",
+    ],
   ])("%i %j fails as %s, and is sent once", async (status, body, kind, errorMessage) => {
     const { server, ask } = await setUp([{ status, body }, "unused"]);
     expect(await ask()).toMatchObject({ stopReason: "error", errorMessage, failure: { kind } });
@@ -248,7 +261,7 @@ describe.each(FORMATS)("%s", (api) => {
   test("nothing from the environment reaches the server", async () => {
     const { server, ask } = await setUp(["a"]);
     onTestFinished(() => void vi.unstubAllEnvs());
-    for (const maker of ["OPENAI", "ANTHROPIC", "GEMINI", "GOOGLE", "GOOGLE_GEMINI"]) {
+    for (const maker of ["OPENAI", "AZURE_OPENAI", "ANTHROPIC", "GOOGLE_CLOUD", "GEMINI", "GOOGLE", "GOOGLE_GEMINI"]) {
       for (const name of ["API_KEY", "ADMIN_KEY", "AUTH_TOKEN", "ORG_ID", "PROJECT_ID", "WORKSPACE_ID"]) {
         vi.stubEnv(`${maker}_${name}`, "ambient");
       }
