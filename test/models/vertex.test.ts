@@ -27,9 +27,9 @@ async function setUp(script: Script = [READ_NOTE, "done"], lifeSeconds?: number)
   return { server, tokens, user, metadata, bearers };
 }
 
-test("an API key alone chooses Gemini, and needs no project", async () => {
+test("Gemini with an API key needs no project", async () => {
   const { server, user } = await setUp();
-  expect(await user.pi(["-p", "go"], { env: { GOOGLE_CLOUD_API_KEY: "dummy-cloud-key" } })).toEqual(DONE);
+  expect(await user.pi(GEMINI, { env: { GOOGLE_CLOUD_API_KEY: "dummy-cloud-key" } })).toEqual(DONE);
   expect(server.requests[1]).toMatchObject({
     path: expect.stringMatching(/^\/v1\/publishers\/google\/models\/gemini/),
     headers: { "x-goog-api-key": "dummy-cloud-key" },
