@@ -107,7 +107,7 @@ test("a provider in models.json gets the user's token, and an extension's does n
   const { server, tokens, user, bearers } = await setUp(() => "done");
   const provider = {
     api: "google-vertex",
-    baseUrl: server.url,
+    baseUrl: `${server.url}/v1/projects/work/locations/eu`,
     apiKey: "gcp-vertex-credentials",
     models: [{ id: "m" }],
   };
@@ -118,6 +118,17 @@ test("a provider in models.json gets the user's token, and an extension's does n
   addExtension(user, "theirs", `pi.registerProvider("theirs", ${JSON.stringify(provider)});`);
   for (const model of ["mine/m", "theirs/m"]) expect(await user.pi(["-p", "--model", model, "go"])).toEqual(DONE);
   expect(bearers()).toEqual(["ya29.token-1", undefined]);
+});
+
+test("a Gemini gateway in models.json is sent the token and no project", async () => {
+  const { tokens, user } = await setUp([]);
+  const gateway = await serve((_, response) => response.writeHead(400).end());
+  const providers = { "google-vertex": { baseUrl: gateway.url } };
+  writeFiles(user.home, { [GCLOUD_FILE]: tokens.serviceAccount, ".pi/agent/models.json": { providers } });
+  await user.pi(GEMINI);
+  expect(gateway.requests.map(({ url, headers }) => [url, headers.authorization])).toEqual([
+    [expect.stringMatching(/^\/v1\/publishers\/google\//), "Bearer ya29.token-1"],
+  ]);
 });
 
 test("errors name their cause, and no secret reaches them or the session", async () => {

@@ -129,7 +129,7 @@ export function composeProvider(
 
 /** An id without Bedrock's region before it, or a snapshot's date after it. */
 export const stemOf = (id: string): string =>
-  id.replace(/^[a-z-]+\.(?=[a-z]+\.)/, "").replace(/-\d{4}-?\d\d-?\d\d$/, "");
+  id.replace(/^[a-z-]+\.(?=[a-z]+\.)/, "").replace(/[-@]\d{4}-?\d\d-?\d\d$/, "");
 
 /** A model that the provider does not list. It has no price, and default limits unless a listed one has its stem. */
 export function unlistedModel(provider: Provider, id: string): Model | undefined {

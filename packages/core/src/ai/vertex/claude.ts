@@ -3,14 +3,13 @@ import { MAX_TIMER_MS } from "../../base/async.ts";
 import { streamMessages } from "../anthropic-messages/stream.ts";
 import type { WireFormat } from "../stream.ts";
 import { modelFetch } from "../transport.ts";
-import { connect, missingProject } from "./connection.ts";
+import { connect } from "./connection.ts";
 
 /** Keeps the SDK from looking for credentials itself, which would end at the metadata server. */
 const NO_AUTH = { getRequestHeaders: async () => new Headers() } as ClientOptions["authClient"];
 
 export const streamReply: WireFormat = async (model, context, given, reply) => {
   const { root, project, location, options } = await connect(model, given, reply);
-  if (!project) throw missingProject(model);
   return streamMessages(model, context, options, reply, ({ path, headers, body }) => {
     const client = new AnthropicVertex({
       baseURL: root,

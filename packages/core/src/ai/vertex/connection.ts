@@ -9,7 +9,7 @@ import { credentialsFile, DEFAULT_CREDENTIALS, vertexSettings } from "./settings
 export interface Connection {
   /** Ends with the API's version. */
   root: string;
-  /** Absent with an API key, which belongs to a project, and at a gateway that asks for none. */
+  /** Absent with an API key, which belongs to a project, and at a Gemini gateway. Claude always has one. */
   project?: string;
   location: string;
   /** With the credentials among the headers. */
@@ -41,7 +41,7 @@ export function vertexRoot(baseUrl: string, location: string): string {
   return /\/v\d+(beta\d*)?(\/|$)/.test(new URL(address).pathname) ? address : `${address}/v1`;
 }
 
-export const missingProject = ({ provider }: Model): ModelFailure =>
+const missingProject = ({ provider }: Model): ModelFailure =>
   new ModelFailure("request", `${provider} needs a Google Cloud project. Set GOOGLE_CLOUD_PROJECT.`);
 
 export async function connect(model: Model, options: StreamOptions, reply: Assembler): Promise<Connection> {
@@ -58,8 +58,14 @@ export async function connect(model: Model, options: StreamOptions, reply: Assem
   const address = vertexRoot((!key && model.baseUrl === REGIONAL && settings.address) || model.baseUrl, chosen);
   const [, root = address, inAddress, location = chosen] = WITH_PROJECT.exec(address) ?? [];
   const named = inAddress ?? settings.project;
-  const connection = (project: string | undefined, headers: ProviderHeaders): Connection => {
-    const where = project ? `the project ${project} and the location ${location}` : "your API key";
+  // As with upstream, a Gemini gateway in models.json adds the project itself, unless its address has one.
+  const isGateway =
+    !/\{location\}|\.googleapis\.com/.test(model.baseUrl) && model.baseUrl !== settings.address?.replace(/\/+$/, "");
+  const needsProject = !isApiKey && !(isGateway && model.api === "google-vertex");
+  const connection = (found: string | undefined, headers: ProviderHeaders): Connection => {
+    if (needsProject && !found) throw missingProject(model);
+    const project = needsProject ? found : inAddress;
+    const where = project ? `the project ${project} and the location ${location}` : "your project";
     reply.advice[404] = `Check that ${model.id} is enabled for ${where}.`;
     return {
       root,
@@ -68,11 +74,7 @@ export async function connect(model: Model, options: StreamOptions, reply: Assem
       options: { ...options, apiKey: undefined, headers: mergeHeaders(headers, given) },
     };
   };
-  if (isApiKey) return connection(inAddress, { "x-goog-api-key": key });
-  if (key) {
-    if (!named && model.baseUrl === REGIONAL) throw missingProject(model);
-    return connection(named, { authorization: `Bearer ${key}` });
-  }
+  if (key) return connection(named, isApiKey ? { "x-goog-api-key": key } : { authorization: `Bearer ${key}` });
   const isAuthorized = Object.entries(given).some(([name, value]) => value && /^authorization$/i.test(name));
   if (isAuthorized || !options.usesCloudIdentity) return connection(named, {});
 
@@ -82,8 +84,7 @@ export async function connect(model: Model, options: StreamOptions, reply: Assem
   const { accessToken, forgetToken, readCredentials } = await import("./credentials.ts");
   const credentials = path ? readCredentials(path) : undefined;
   const project = named ?? credentials?.project_id ?? credentials?.quota_project_id;
-  if (!project) throw missingProject(model);
-  const token = await abortable(options.signal, accessToken(credentials, project, options, reply));
+  const token = await abortable(options.signal, accessToken(credentials, options, reply));
   const billed = env.GOOGLE_CLOUD_QUOTA_PROJECT || credentials?.quota_project_id;
   const signed = connection(project, { authorization: `Bearer ${token}`, "x-goog-user-project": billed ?? null });
   signed.options.onResponse = (response, ...rest) => {

@@ -65,17 +65,13 @@ export function forgetToken(): void {
   kept = undefined;
 }
 
-async function clientFor(
-  credentials: Credentials | undefined,
-  projectId: string,
-  options: StreamOptions,
-): Promise<AuthClient> {
+async function clientFor(credentials: Credentials | undefined, options: StreamOptions): Promise<AuthClient> {
   const key = JSON.stringify([credentials, options.proxy, options.timeoutMs]);
   if (kept?.key === key) return kept.client;
-  // Only the second asks the machine's metadata server. Given the project, it does not also run gcloud.
+  // Only the second asks the machine's metadata server. Given a project, it does not run gcloud to find one.
   const client = credentials
     ? new FileAuth(options).fromJSON(credentials)
-    : await new GoogleAuth({ scopes: SCOPES, projectId }).getClient();
+    : await new GoogleAuth({ scopes: SCOPES, projectId: "unused" }).getClient();
   kept = { key, client };
   return client;
 }
@@ -94,13 +90,12 @@ function failureOf(error: unknown): ModelFailure {
 /** With no `credentials`, the token is that of the Google Cloud machine that pi runs on. */
 export async function accessToken(
   credentials: Credentials | undefined,
-  project: string,
   options: StreamOptions,
   reply: Assembler,
 ): Promise<string> {
   reply.secrets.push(...secretsIn(credentials));
   try {
-    const { token } = await (await clientFor(credentials, project, options)).getAccessToken();
+    const { token } = await (await clientFor(credentials, options)).getAccessToken();
     if (!token) throw new Error("the answer held no token");
     reply.secrets.push(token);
     return token;
