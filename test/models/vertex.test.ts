@@ -132,7 +132,10 @@ test("a Gemini gateway in models.json is sent the token and no project", async (
 });
 
 test("errors name their cause, and no secret reaches them or the session", async () => {
-  const refusal = { status: 404, body: { error: { code: 404, message: "No model for ya29.token-1." } } };
+  const refusal = ({ headers }) => ({
+    status: 404,
+    body: { error: { message: `No model for ${headers.authorization}.` } },
+  });
   const { tokens, user } = await setUp([refusal]);
   const failure = async (
     credentials: object | string,
@@ -156,13 +159,15 @@ test("errors name their cause, and no secret reaches them or the session", async
   expect(await failure(tokens.user)).toContain("is enabled for the project work and the location global");
 });
 
-test("the httpProxy setting carries the request for a token", async () => {
+test("the httpProxy setting carries the requests for tokens", async () => {
   const { tokens, user } = await setUp([]);
   const proxy = await serve((_, response) => response.writeHead(400).end());
-  writeFiles(user.home, {
-    [GCLOUD_FILE]: { ...tokens.serviceAccount, token_uri: "http://tokens.invalid/token" },
-    ".pi/agent/settings.json": { httpProxy: proxy.url },
-  });
-  expect((await user.pi(GEMINI)).code).toBe(1);
-  expect(proxy.requests.map(({ url }) => url)).toEqual(["http://tokens.invalid/token"]);
+  // Loopback is never proxied, so this is a name that nothing resolves.
+  const address = "http://tokens.invalid/token";
+  writeFiles(user.home, { subject: "dummy-subject", ".pi/agent/settings.json": { httpProxy: proxy.url } });
+  for (const credentials of [tokens.serviceAccount, tokens.federated(join(user.home, "subject"))]) {
+    writeFiles(user.home, { [GCLOUD_FILE]: { ...credentials, token_uri: address, token_url: address } });
+    expect((await user.pi(GEMINI, { env: { GOOGLE_CLOUD_PROJECT: "work" } })).code).toBe(1);
+  }
+  expect(proxy.requests.map(({ url }) => url)).toEqual([address, address]);
 });

@@ -123,3 +123,10 @@ test.each<[string, () => unknown]>([
   ],
   ["a resolver's handle, for the same", () => (new Resolver() as any)._handle.queryA],
 ])("Node has %s", (_, find) => expect(find()).toBeTruthy());
+
+test("Google's client for a federated identity keeps its token exchange's transport in stsCredential", () => {
+  const { GoogleAuth } = requireIn("core")("google-auth-library");
+  const source = { audience: "a", subject_token_type: "t", credential_source: { file: "unread" } };
+  const client = new GoogleAuth().fromJSON({ type: "external_account", ...source });
+  expect(client.stsCredential.transporter.defaults).toEqual({});
+});

@@ -84,9 +84,10 @@ export async function connect(model: Model, options: StreamOptions, reply: Assem
   const { accessToken, forgetToken, readCredentials } = await import("./credentials.ts");
   const credentials = path ? readCredentials(path) : undefined;
   const project = named ?? credentials?.project_id ?? credentials?.quota_project_id;
-  const token = await abortable(options.signal, accessToken(credentials, options, reply));
   const billed = env.GOOGLE_CLOUD_QUOTA_PROJECT || credentials?.quota_project_id;
-  const signed = connection(project, { authorization: `Bearer ${token}`, "x-goog-user-project": billed ?? null });
+  const signed = connection(project, { "x-goog-user-project": billed ?? null });
+  const token = await abortable(options.signal, accessToken(credentials, options, reply));
+  signed.options.headers = mergeHeaders(signed.options.headers, { authorization: `Bearer ${token}` });
   signed.options.onResponse = (response, ...rest) => {
     if (response.status === 401) forgetToken();
     return options.onResponse?.(response, ...rest);

@@ -54,7 +54,11 @@ class FileAuth extends GoogleAuth {
       const request = { method, body: body?.toString(), signal };
       return send(new URL(address), Object.fromEntries(new Headers(headers)), request, this.#options);
     };
-    return super.fromJSON(credentials, { transporterOptions: { fetchImplementation } });
+    const client = super.fromJSON(credentials, { transporterOptions: { fetchImplementation } });
+    // A federated identity's exchange has a transport of its own, which no option reaches.
+    const { stsCredential } = client as unknown as { stsCredential?: Pick<AuthClient, "transporter"> };
+    if (stsCredential) stsCredential.transporter.defaults.fetchImplementation = fetchImplementation;
+    return client;
   }
 }
 
