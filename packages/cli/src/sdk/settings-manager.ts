@@ -1,4 +1,3 @@
-import type { ThinkingLevel } from "@pi-market/core/ai/types";
 import { parseYaml } from "@pi-market/core/base/yaml";
 import { findLocations, type Locations, projectsOf } from "@pi-market/core/config/locations";
 import { mergeSettings, readSettingsSync } from "@pi-market/core/config/settings";
@@ -10,6 +9,10 @@ import type { OpenWorkspace } from "../host/trust/gate.ts";
 import type { Verdict } from "../host/trust/items.ts";
 import { settingsOf } from "../host/trust/load.ts";
 import { scanSettings } from "../host/trust/scan.ts";
+import { projectAnswers } from "./project-answers.ts";
+import { SettingsAccessors } from "./settings-accessors.ts";
+
+type Options = { projectTrusted?: boolean };
 
 const settingsIn = (dir: string): Settings => readSettingsSync(dir, parseYaml).settings;
 
@@ -25,27 +28,30 @@ function readProjectSettings(nearest: Locations, own: Settings): Settings {
 }
 
 /** The user's settings under those of the project that have consent. Its setters change the user's. */
-export class SettingsManager {
+export class SettingsManager extends SettingsAccessors {
   readonly #locations: Locations | undefined;
   #user: Settings;
-  #project: Settings;
+  #project: Settings = {};
+  #usesProject: boolean;
   #overrides: Settings = {};
   #writes: Promise<void> = Promise.resolve();
   #errors: { scope: "global"; error: unknown }[] = [];
 
-  private constructor(locations: Locations | undefined, user: Settings) {
+  private constructor(locations: Locations | undefined, user: Settings, options?: Options) {
+    super();
+    this.#usesProject = options?.projectTrusted !== false;
     this.#locations = locations;
     this.#user = user;
-    this.#project = locations ? readProjectSettings(locations, user) : {};
+    this.#readProject();
   }
 
-  static create(cwd?: string, agentDir?: string): SettingsManager {
+  static create(cwd?: string, agentDir?: string, options?: Options): SettingsManager {
     const locations = findLocations(cwd, agentDir);
-    return new SettingsManager(locations, settingsIn(locations.agentDir));
+    return new SettingsManager(locations, settingsIn(locations.agentDir), options);
   }
 
-  static inMemory(settings: Settings = {}): SettingsManager {
-    return new SettingsManager(undefined, structuredClone(settings));
+  static inMemory(settings: Settings = {}, options?: Options): SettingsManager {
+    return new SettingsManager(undefined, structuredClone(settings), options);
   }
 
   getSettings(): Settings {
@@ -56,7 +62,7 @@ export class SettingsManager {
   settingsFor({ locations, verdicts, settings }: OpenWorkspace, approve: boolean | undefined): Settings {
     if (!this.#locations) return this.getSettings();
     const isElsewhere = locations.projectRoot !== this.#locations.projectRoot && approve !== false;
-    const project = isElsewhere ? this.#project : projectSettings(verdicts);
+    const project = isElsewhere || !this.#usesProject ? this.#project : projectSettings(verdicts);
     // The gate has turned the paths in `extensions` into resources.
     return [project, { extensions: settings.extensions }, this.#overrides].reduce(
       mergeSettings,
@@ -99,50 +105,22 @@ export class SettingsManager {
     await this.flush();
     if (!this.#locations) return;
     this.#user = settingsIn(this.#locations.agentDir);
-    this.#project = readProjectSettings(this.#locations, this.#user);
+    this.#readProject();
   }
 
-  getDefaultProvider(): string | undefined {
-    return this.getSettings().defaultProvider;
+  /** Whether the project's every item has consent. Nothing here can give it. */
+  isProjectTrusted(): boolean {
+    if (!this.#usesProject || !this.#locations) return this.#usesProject;
+    return projectAnswers(this.#locations).statuses.every((status) => status === "trusted");
   }
 
-  getDefaultModel(): string | undefined {
-    return this.getSettings().defaultModel;
+  /** With false, the project's settings are left out. With true, those that have consent count again. */
+  setProjectTrusted(trusted: boolean): void {
+    this.#usesProject = trusted;
+    this.#readProject();
   }
 
-  getDefaultThinkingLevel(): ThinkingLevel | undefined {
-    return this.getSettings().defaultThinkingLevel;
-  }
-
-  getEnabledModels(): string[] | undefined {
-    return this.getSettings().enabledModels;
-  }
-
-  getTheme(): string | undefined {
-    return this.getSettings().theme;
-  }
-
-  getShellPath(): string | undefined {
-    return this.getSettings().shellPath;
-  }
-
-  getShellCommandPrefix(): string | undefined {
-    return this.getSettings().shellCommandPrefix;
-  }
-
-  getCompactionEnabled(): boolean {
-    return this.getSettings().compaction?.enabled ?? true;
-  }
-
-  setDefaultModelAndProvider(defaultProvider: string, defaultModel: string): void {
-    this.update({ defaultProvider, defaultModel });
-  }
-
-  setDefaultThinkingLevel(defaultThinkingLevel: ThinkingLevel): void {
-    this.update({ defaultThinkingLevel });
-  }
-
-  setTheme(theme: string): void {
-    this.update({ theme });
+  #readProject(): void {
+    this.#project = this.#locations && this.#usesProject ? readProjectSettings(this.#locations, this.#user) : {};
   }
 }

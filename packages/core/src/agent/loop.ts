@@ -18,8 +18,10 @@ export interface LoopHost extends ToolCallHooks {
   request(signal: AbortSignal): Promise<SentRequest>;
   /** Resolves to true to ask for another turn where the model would have stopped. */
   finishTurn(message: AssistantMessage, toolResults: ToolResultMessage[]): Promise<boolean>;
-  /** Called between two turns, and never after the last. */
-  prepareNextTurn(): Promise<void>;
+  /** With true the run ends after this turn, whatever waits. */
+  hasEnded?(): boolean;
+  /** Called between two turns, and never after the last. Any messages that it gives open the next. */
+  prepareNextTurn(): Promise<AgentMessage[] | undefined> | Promise<void>;
   /** Messages that go in before the next request. */
   takeSteering(): AgentMessage[];
   /** Messages that wait until the model has nothing more to do. */
@@ -83,16 +85,17 @@ export async function runLoop(prompts: AgentMessage[], host: LoopHost, signal: A
 
     const wanted = await host.finishTurn(message, toolResults);
     await host.emit({ type: "turn_end", message, toolResults });
-    if (failed || signal.aborted) break;
+    if (failed || signal.aborted || host.hasEnded?.()) break;
 
     const resultsToRead = outcomes.some(({ result }) => !result.terminate);
     incoming = host.takeSteering();
     if (!resultsToRead && incoming.length === 0) incoming = host.takeFollowUps();
     if (!resultsToRead && incoming.length === 0 && !wanted) break;
 
-    await host.prepareNextTurn();
+    const opening = (await host.prepareNextTurn()) ?? [];
     // That can take long enough for the user to have typed something.
     if (incoming.length === 0 && !signal.aborted) incoming = host.takeSteering();
+    incoming = [...opening, ...incoming];
   }
 
   await host.emit({ type: "agent_end", messages: added });

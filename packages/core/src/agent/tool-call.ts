@@ -16,6 +16,8 @@ export interface ToolCallHooks {
   /** May change `call.input`. A result returned here stands in for running the tool. */
   beforeToolCall(call: CallInFlight): Promise<AgentToolResult | undefined>;
   afterToolCall(call: CallInFlight, result: AgentToolResult): Promise<AgentToolResult>;
+  /** Words of its own for a call of a tool that does not exist. */
+  missingToolError?(call: ToolCall): string | undefined;
 }
 
 export interface ToolCallOutcome {
@@ -137,7 +139,9 @@ export async function prepareCall(
   if (signal.aborted) return refuse(abortedResult());
   if (!tool) {
     const known = tools.map(({ name }) => name).join(", ") || "none";
-    return refuse(errorResult(`Tool ${toolCall.name} not found. Available tools: ${known}.`));
+    return refuse(
+      errorResult(hooks.missingToolError?.(toolCall) ?? `Tool ${toolCall.name} not found. Available tools: ${known}.`),
+    );
   }
   let checked: Awaited<ReturnType<typeof checkToolInput>>;
   try {

@@ -12,7 +12,7 @@ export interface CompactionLimits {
   keepRecentTokens: number;
 }
 
-const DEFAULTS: CompactionLimits = { reserveTokens: 16_384, keepRecentTokens: 20_000 };
+export const DEFAULT_LIMITS: CompactionLimits = { reserveTokens: 16_384, keepRecentTokens: 20_000 };
 
 /** The settings for one model, brought down to where a compaction leaves room in its window. */
 export function compactionLimits(
@@ -23,9 +23,9 @@ export function compactionLimits(
   const reserveTokens =
     asked.reserveTokens !== undefined && asked.reserveTokens < contextWindow
       ? asked.reserveTokens
-      : Math.min(DEFAULTS.reserveTokens, Math.floor(contextWindow / 4));
+      : Math.min(DEFAULT_LIMITS.reserveTokens, Math.floor(contextWindow / 4));
   const half = Math.floor((contextWindow - reserveTokens) / 2);
-  return { reserveTokens, keepRecentTokens: Math.min(asked.keepRecentTokens ?? DEFAULTS.keepRecentTokens, half) };
+  return { reserveTokens, keepRecentTokens: Math.min(asked.keepRecentTokens ?? DEFAULT_LIMITS.keepRecentTokens, half) };
 }
 
 const messagesIn = (entries: readonly ProjectedSessionEntry[]) => entries.flatMap(({ messages }) => messages);

@@ -35,11 +35,12 @@ export function readSettingsSync(dir: string, parseYaml: Parse): SettingsFile {
   return read(path, path.endsWith(".json") ? parseJson : parseYaml);
 }
 
-/** Objects merge key by key; any other value in `over` replaces. */
+/** Objects merge key by key; any other value in `over` replaces, and `undefined` removes. */
 export function mergeSettings(base: Settings, over: Settings): Settings {
   const merged = Object.entries(over).map(([key, value]) => {
     const under = base[key];
     return [key, isRecord(value) && isRecord(under) ? mergeSettings(under, value) : value];
   });
-  return { ...base, ...Object.fromEntries(merged) };
+  const all = Object.entries({ ...base, ...Object.fromEntries(merged) });
+  return Object.fromEntries(all.filter(([, value]) => value !== undefined));
 }

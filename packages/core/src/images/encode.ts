@@ -25,12 +25,12 @@ export async function encode(bytes: Buffer, limits: ImageLimits): Promise<Resize
   const { data: pixels, info } = await scaled.raw().toBuffer({ resolveWithObject: true });
   const raw = { width: info.width, height: info.height, channels: info.channels };
 
-  for (let tryPng = format !== "jpeg"; ; tryPng = false) {
+  for (let tryPng = limits.asPng || format !== "jpeg"; ; tryPng = limits.asPng ?? false) {
     const size = sizeAt(scale);
     const image = sharp(pixels, { raw }).resize({ ...size, fit: "fill" });
     const output = tryPng ? image.png() : image.flatten({ background: "white" }).jpeg({ quality: limits.jpegQuality });
     const data = (await output.toBuffer()).toString("base64");
-    if (data.length <= (tryPng ? Math.min(limits.maxBytes, MAX_PNG_BYTES) : limits.maxBytes)) {
+    if (data.length <= (tryPng && !limits.asPng ? Math.min(limits.maxBytes, MAX_PNG_BYTES) : limits.maxBytes)) {
       const mimeType = tryPng ? "image/png" : "image/jpeg";
       return {
         data,
@@ -41,7 +41,7 @@ export async function encode(bytes: Buffer, limits: ImageLimits): Promise<Resize
         wasResized: true,
       };
     }
-    if (tryPng) continue;
+    if (tryPng && !limits.asPng) continue;
     if (size.width * size.height === 1) throw new Error(`no copy of it fits in ${limits.maxBytes} bytes`);
     scale *= SHRINK;
   }

@@ -1,10 +1,17 @@
 import type { Content, ImageContent } from "../ai/types.ts";
 import { messageOf } from "../base/errors.ts";
-import { type ImageLimits, resizeImage } from "./resize.ts";
+import { type ImageLimits, type ResizedImage, resizeImage } from "./resize.ts";
 
 export const imageBytes = ({ data }: ImageContent): Buffer => Buffer.from(data.replace(/^data:[^,]*,/, ""), "base64");
 
 export const noteBlock = (text: string): Content => ({ type: "text", text: `[${text}]` });
+
+export function scaleNote({ originalWidth, originalHeight, width, height }: ResizedImage): string | undefined {
+  if (width === originalWidth && height === originalHeight) return undefined;
+  const factor = Number((Math.max(originalWidth, originalHeight) / Math.max(width, height)).toFixed(3));
+  const sizes = `from ${originalWidth}x${originalHeight} to ${width}x${height}`;
+  return `The image was scaled ${sizes}. Multiply coordinates by ${factor} for the original.`;
+}
 
 /**
  * What the model gets for one image: itself under its true type, a scaled copy and a note of the original's size, or a
@@ -16,15 +23,11 @@ export async function fitImage(
   onLeftOut?: (reason: string) => void,
 ): Promise<Content[]> {
   try {
-    const { data, mimeType, originalWidth, originalHeight, width, height } = await resizeImage(
-      imageBytes(image),
-      limits,
-    );
+    const resized = await resizeImage(imageBytes(image), limits);
+    const { data, mimeType } = resized;
     const fitted = data === image.data && mimeType === image.mimeType ? image : { ...image, data, mimeType };
-    if (width === originalWidth && height === originalHeight) return [fitted];
-    const factor = Number((Math.max(originalWidth, originalHeight) / Math.max(width, height)).toFixed(3));
-    const sizes = `from ${originalWidth}x${originalHeight} to ${width}x${height}`;
-    return [fitted, noteBlock(`The image was scaled ${sizes}. Multiply coordinates by ${factor} for the original.`)];
+    const note = scaleNote(resized);
+    return note ? [fitted, noteBlock(note)] : [fitted];
   } catch (error) {
     const reason = `${messageOf(error)}, so it was left out`;
     onLeftOut?.(reason);

@@ -20,7 +20,7 @@ export function useHostEncoder(encode: Encoder): void {
 /** In the host, for one process. It takes one image at a time, and trusts neither that nor the limits. */
 export function serveEncoder(): Encoder {
   let busy = false;
-  return async (bytes, { maxWidth, maxHeight, maxBytes, jpegQuality }) => {
+  return async (bytes, { maxWidth, maxHeight, maxBytes, jpegQuality, asPng }) => {
     if (busy || !Buffer.isBuffer(bytes)) throw new Error("pi takes the bytes of one image at a time");
     busy = true;
     try {
@@ -32,6 +32,7 @@ export function serveEncoder(): Encoder {
         maxHeight: Number(maxHeight),
         maxBytes: Number(maxBytes),
         jpegQuality: Number(jpegQuality),
+        asPng: asPng === true,
       };
       return await encode(bytes, limits);
     } finally {

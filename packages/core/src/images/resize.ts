@@ -10,6 +10,8 @@ export interface ImageLimits {
   jpegQuality: number;
   /** Types to convert. The result is always a PNG or a JPEG. */
   refusedTypes?: readonly string[];
+  /** The result is a PNG, even of a photograph. */
+  asPng?: boolean;
 }
 
 export interface ResizedImage {
@@ -36,7 +38,8 @@ export const LARGEST_LIMITS: ImageLimits = { ...DEFAULT_LIMITS, maxWidth: 8000, 
 export async function resizeImage(bytes: Buffer, limits: ImageLimits, name = "The image"): Promise<ResizedImage> {
   const { mimeType, size, rotated, animated } = inspectImage(bytes, name);
   const fits = size && size.width <= limits.maxWidth && size.height <= limits.maxHeight;
-  const usable = !rotated && !animated && !limits.refusedTypes?.includes(mimeType);
+  const isRefused = limits.asPng ? mimeType !== "image/png" : limits.refusedTypes?.includes(mimeType);
+  const usable = !rotated && !animated && !isRefused;
   if (fits && usable && Math.ceil(bytes.length / 3) * 4 <= limits.maxBytes) {
     const original = { originalWidth: size.width, originalHeight: size.height };
     return { data: bytes.toString("base64"), mimeType, ...original, ...size, wasResized: false };

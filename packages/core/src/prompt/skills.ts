@@ -25,3 +25,12 @@ export function invokeSkill({ name, filePath, baseDir }: Skill, body: string, re
   const block = `<skill name="${name}" location="${filePath}">\nPaths below start at ${baseDir}.\n\n${body}\n</skill>`;
   return request ? `${block}\n\n${request}` : block;
 }
+
+/** Takes such a prompt apart. */
+export function parseSkillBlock(
+  text: string,
+): { name: string; location: string; content: string; userMessage: string | undefined } | null {
+  const [, name, location = "", content = "", request] =
+    /^<skill name="([^"]+)" location="([^"]+)">\n(.*?)\n<\/skill>(?:\n\n(.+))?$/s.exec(text) ?? [];
+  return name ? { name, location, content, userMessage: request?.trim() || undefined } : null;
+}

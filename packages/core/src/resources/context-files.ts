@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import type { Report } from "../base/diagnostic.ts";
+import type { Diagnostic, Report } from "../base/diagnostic.ts";
 import { messageOf, tryOrUndefined } from "../base/errors.ts";
 import { readText } from "../base/files.ts";
 import { realPathIfExists } from "../base/folders.ts";
@@ -24,6 +24,8 @@ const MAX_IMPORTS = 200;
 
 // Only a link, an import or a nested file needs it.
 const privateFiles = () => import("./private-files.ts");
+
+type PrivateFiles = Pick<Awaited<ReturnType<typeof privateFiles>>, "whyPrivate" | "isIgnored">;
 
 const isFile = (path: string): boolean => tryOrUndefined(() => pathType(path)) === "file";
 const contextFileIn = (folder: string): string | undefined => NAMES.map((name) => join(folder, name)).find(isFile);
@@ -54,10 +56,12 @@ class ContextFileReader {
   readonly #files = new Map<string, ContextFile>();
   readonly #locations: Locations;
   readonly #report: Report;
+  readonly #checks: PrivateFiles;
   #importedBytes = 0;
   #imports = 0;
 
-  constructor(locations: Locations, report: Report) {
+  constructor(locations: Locations, report: Report, checks: PrivateFiles) {
+    this.#checks = checks;
     this.#locations = locations;
     this.#report = report;
   }
@@ -66,7 +70,7 @@ class ContextFileReader {
     return [...this.#files.values()].filter(({ content }) => content.trim());
   }
 
-  async addFolder(folder: string): Promise<void> {
+  addFolder(folder: string): void {
     const path = contextFileIn(folder);
     if (!path) return;
     try {
@@ -76,24 +80,24 @@ class ContextFileReader {
       const isPlain = dirname(real) === folder && NAMES.includes(basename(real));
       // Above any repository, the user may link to Markdown anywhere.
       const isFree = isUsers || isPlain || (!repository && real.endsWith(".md"));
-      const refusal = !isFree && (await this.#refusal(real, repository ?? folder));
+      const refusal = !isFree && this.#refusal(real, repository ?? folder);
       if (refusal) throw new Error(`${path} links to ${real}, ${refusal}`);
-      await this.#add(path, real, isUsers ? undefined : (repository ?? dirname(real)));
+      this.#add(path, real, isUsers ? undefined : (repository ?? dirname(real)));
     } catch (error) {
       this.#report({ level: "warning", message: `Skipped a context file: ${messageOf(error)}` });
     }
   }
 
   /** Why a file in `root` may not have `real` sent to the model. */
-  async #refusal(real: string, root: string): Promise<string | undefined> {
+  #refusal(real: string, root: string): string | undefined {
     if (!isInside(root, real)) return "outside the project";
     const { agentDir } = this.#locations;
     if (isInside(realPathIfExists(agentDir), real) && !real.endsWith(".md")) return "which is pi's own";
-    return (await privateFiles()).whyPrivate(checkoutOf(dirname(real)) ?? root, real);
+    return this.#checks.whyPrivate(checkoutOf(dirname(real)) ?? root, real);
   }
 
   /** `root` bounds the file's imports. The user's own file has none. */
-  async #add(path: string, real: string, root: string | undefined): Promise<void> {
+  #add(path: string, real: string, root: string | undefined): void {
     if (this.#files.has(real)) return;
     const content = (readText(path, this.#report) ?? "").replace(/\r\n?/g, "\n");
     this.#files.set(real, { path, content });
@@ -102,7 +106,7 @@ class ContextFileReader {
     for (const spellings of content.includes("@") ? importsIn(content) : []) {
       const target = spellings.flatMap((each) => bases.map((base) => resolveUserPath(base, each))).find(isFile);
       try {
-        if (target) await this.#import(target, root);
+        if (target) this.#import(target, root);
         // Any other word may be a handle or a package.
         else if (/\.md$/i.test(spellings.at(-1) ?? "")) throw new Error("there is no such file");
       } catch (error) {
@@ -111,11 +115,11 @@ class ContextFileReader {
     }
   }
 
-  async #import(path: string, root: string | undefined): Promise<void> {
+  #import(path: string, root: string | undefined): void {
     const real = realpathSync(path);
     if (this.#files.has(real)) return;
     if (++this.#imports > MAX_IMPORTS) throw new Error(`it is past the limit of ${MAX_IMPORTS} imports`);
-    const refusal = root && (await this.#refusal(real, root));
+    const refusal = root && this.#refusal(real, root);
     if (refusal) throw new Error(`it leads to ${real}, ${refusal}`);
     const bytes = this.#importedBytes + statSync(real).size;
     if (bytes > MAX_IMPORTED_KB * 1024) throw new Error(`it would take the imports past ${MAX_IMPORTED_KB} KB`);
@@ -123,26 +127,45 @@ class ContextFileReader {
     // What the user imports from elsewhere may be a stranger's, and gets no more say than its repository.
     const isUsers = isInside(realPathIfExists(this.#locations.agentDir), real);
     const around = isUsers ? undefined : (repositoryAround(dirname(real), this.#locations) ?? dirname(real));
-    await this.#add(path, real, root ?? around);
+    this.#add(path, real, root ?? around);
   }
 }
 
 /** The user's instructions, then each folder's from the top down to the working one. Imports follow their file. */
-export async function readContextFiles(locations: Locations, report: Report): Promise<ContextFile[]> {
+export function readContextFilesSync(locations: Locations, report: Report, checks: PrivateFiles): ContextFile[] {
   const { agentDir, cwd, gitRoot } = locations;
-  const reader = new ContextFileReader(locations, report);
-  await reader.addFolder(agentDir);
+  const reader = new ContextFileReader(locations, report, checks);
+  reader.addFolder(agentDir);
   for (const folder of [...ancestors(cwd)].reverse()) {
     const path = contextFileIn(folder);
     if (!path) continue;
     if (isInOtherWorktree(folder, cwd)) {
       // A file that git ignores is in no new worktree, so it serves one that has none.
-      const serves = gitRoot && !contextFileIn(gitRoot) && (await privateFiles()).isIgnored(folder, path);
+      const serves = gitRoot && !contextFileIn(gitRoot) && checks.isIgnored(folder, path);
       if (!serves) continue;
     }
-    await reader.addFolder(folder);
+    reader.addFolder(folder);
   }
   return reader.files;
+}
+
+/** The same, with the checks loaded only where a first reading has asked for one. */
+export async function readContextFiles(locations: Locations, report: Report): Promise<ContextFile[]> {
+  let needsChecks = false;
+  const refuse =
+    <T>(answer: T) =>
+    (): T => {
+      needsChecks = true;
+      return answer;
+    };
+  const held: Diagnostic[] = [];
+  const files = readContextFilesSync(locations, (each) => void held.push(each), {
+    whyPrivate: refuse("unchecked"),
+    isIgnored: refuse(false),
+  });
+  if (needsChecks) return readContextFilesSync(locations, report, await privateFiles());
+  for (const each of held) report(each);
+  return files;
 }
 
 /** The instructions of the folders that lead to `folder`, a real path, beyond those that lead to the working one. */
@@ -150,13 +173,15 @@ export async function readNestedFiles(folder: string, locations: Locations, repo
   const { cwd } = locations;
   const repository = repositoryAround(cwd, locations);
   if (!repository || !isInside(repository, folder) || isInOtherWorktree(folder, cwd)) return [];
-  const reader = new ContextFileReader(locations, report);
-  for (const each of [...ancestors(folder)].filter((above) => !isInside(above, cwd)).reverse()) {
-    if (!contextFileIn(each)) continue;
+  const folders = [...ancestors(folder)].filter((above) => !isInside(above, cwd) && contextFileIn(above)).reverse();
+  if (folders.length === 0) return [];
+  const checks = await privateFiles();
+  const reader = new ContextFileReader(locations, report, checks);
+  for (const each of folders) {
     // A dependency's or a build's instructions are not the project's.
     const isDependency = /(^|[/\\])(node_modules|\.git)([/\\]|$)/.test(each.slice(repository.length));
-    if (isDependency || (await privateFiles()).isIgnored(repository, each)) break;
-    await reader.addFolder(each);
+    if (isDependency || checks.isIgnored(repository, each)) break;
+    reader.addFolder(each);
   }
   return reader.files;
 }

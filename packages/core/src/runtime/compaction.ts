@@ -1,9 +1,8 @@
 import { Type } from "@sinclair/typebox";
 import { messageOf, PiError } from "../base/errors.ts";
 import { checkShape } from "../base/shape.ts";
-import { fileLists } from "../compaction/files.ts";
 import { compactionLimits, prepareCompaction } from "../compaction/prepare.ts";
-import { COMPACTION_TASK, SPLIT_TURN_NOTE, withFocus } from "../compaction/prompts.ts";
+import { compactionJob } from "../compaction/summary.ts";
 import type {
   BeforeCompact,
   CompactionCause,
@@ -54,12 +53,9 @@ function checkCompaction(offered: CompactionResult, { branchEntries, preparation
 
 async function defaultSummary(session: Session, event: BeforeCompact): Promise<CompactionResult> {
   const { preparation, customInstructions, reason, signal } = event;
-  const { firstKeptEntryId, tokensBefore, isSplitTurn } = preparation;
+  const { firstKeptEntryId, tokensBefore } = preparation;
   const summary = await summarize(session, {
-    messages: [...preparation.messagesToSummarize, ...preparation.turnPrefixMessages],
-    previous: preparation.previousSummary,
-    task: withFocus(isSplitTurn ? `${COMPACTION_TASK}\n${SPLIT_TURN_NOTE}` : COMPACTION_TASK, customInstructions),
-    files: fileLists(preparation.fileOps),
+    ...compactionJob(preparation, customInstructions),
     origin: { source: "compaction", reason },
     signal,
   });

@@ -1,5 +1,6 @@
 import { textOf } from "../ai/text.ts";
 import type { NavigateOptions } from "../extensions/types/context.ts";
+import { entriesLeft } from "../session/context.ts";
 import type { BranchSummaryEntry, SessionEntry } from "../session/entries.ts";
 import { pendingMessages } from "./queues.ts";
 import type { Session } from "./session.ts";
@@ -25,11 +26,9 @@ async function navigate(session: Session, targetId: string, options: NavigateOpt
   const editorText = promptText(target);
   if (targetId === oldLeafId && editorText === undefined) return { cancelled: false };
 
-  const [left, entered] = [log.getBranch(), log.getBranch(targetId)];
-  const shared = left.findLastIndex((entry, at) => entry === entered[at]);
-  const entriesToSummarize = left.slice(shared + 1);
+  const { entries: entriesToSummarize, commonAncestorId } = entriesLeft(log.getBranch(), log.getBranch(targetId));
   const { summarize: userWantsSummary = false, ...asked } = options;
-  const places = { targetId, oldLeafId, commonAncestorId: left[shared]?.id ?? null };
+  const places = { targetId, oldLeafId, commonAncestorId };
   const preparation = { ...asked, ...places, entriesToSummarize, userWantsSummary };
   const reply = await dispatcher.emit({ type: "session_before_tree", preparation, signal });
   if (reply?.cancel) return { cancelled: true };

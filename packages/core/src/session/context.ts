@@ -58,3 +58,12 @@ export function buildSessionContext(...args: BranchArguments): SessionContext {
   const { messages, model, thinkingLevel } = buildSessionProjection(...args);
   return { messages, model, thinkingLevel };
 }
+
+/** What a move from one branch to another leaves behind. */
+export function entriesLeft(
+  left: readonly SessionEntry[],
+  entered: readonly SessionEntry[],
+): { entries: SessionEntry[]; commonAncestorId: string | null } {
+  const shared = left.findLastIndex((entry, at) => entry.id === entered[at]?.id);
+  return { entries: left.slice(shared + 1), commonAncestorId: left[shared]?.id ?? null };
+}

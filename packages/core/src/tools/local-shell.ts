@@ -27,6 +27,9 @@ function findShell(): string {
   return found;
 }
 
+export const shellFor = (shellPath: string | undefined, cwd: string): string =>
+  shellPath?.startsWith("~") ? resolveUserPath(cwd, shellPath) : shellPath || findShell();
+
 function whyNotStarted(error: unknown, shell: string, cwd: string): string {
   if (!existsSync(cwd)) return `The working folder ${cwd} does not exist.`;
   if (codeOf(error) === "E2BIG") return "The command is too long for the system. Write it to a file and run that.";
@@ -37,7 +40,7 @@ function whyNotStarted(error: unknown, shell: string, cwd: string): string {
 export function createLocalBashOperations({ shellPath }: { shellPath?: string } = {}): BashOperations {
   return {
     async exec(command, cwd, { onData, signal, timeout, env }) {
-      const shell = shellPath?.startsWith("~") ? resolveUserPath(cwd, shellPath) : shellPath || findShell();
+      const shell = shellFor(shellPath, cwd);
       const pipe = await openOutputPipe();
       const outcome = runProcess(shell, ["-c", command], {
         cwd,

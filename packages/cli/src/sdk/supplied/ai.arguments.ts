@@ -4,7 +4,7 @@ import type { ToolCall } from "@pi-market/core/ai/types";
 type Arguments = ToolCall["arguments"];
 
 /** Escapes what models leave raw inside strings: control characters, and a backslash that starts no escape. */
-function repairJson(json: string): string {
+export function repairJson(json: string): string {
   const mend = (found: string, legal: string | undefined): string => legal ?? JSON.stringify(found).slice(1, -1);
   return json.replace(/"(?:[^"\\]|\\.)*"/gs, (text) =>
     text.replace(/(\\(?:["\\/bfnrt]|u[\da-fA-F]{4}))|\\|\p{Cc}/gu, mend),
@@ -18,6 +18,11 @@ export function parseJsonWithRepair<T>(json: string): T {
 /** What can be read so far of an object that is still arriving. */
 export function parseStreamingJson(partial = ""): Arguments {
   return parsePartialArguments(partial) ?? {};
+}
+
+export function parseToolCallArguments(json = ""): Pick<ToolCall, "arguments" | "argumentsError"> {
+  const parsed = parseArguments(json);
+  return parsed.argumentsError ? parseArguments(repairJson(json)) : parsed;
 }
 
 /** The arguments of one tool call, as a provider receives them. */
@@ -43,8 +48,7 @@ export class ToolCallArgumentsStream {
   }
 
   finish(): Pick<ToolCall, "arguments" | "argumentsError"> {
-    const parsed = parseArguments(this.#text);
-    return parsed.argumentsError ? parseArguments(repairJson(this.#text)) : parsed;
+    return parseToolCallArguments(this.#text);
   }
 
   #reread(): Arguments {

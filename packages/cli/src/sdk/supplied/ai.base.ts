@@ -1,11 +1,16 @@
 import { failureKind } from "@pi-market/core/ai/failure-kind";
-import type { AssistantMessage, Failure, Model } from "@pi-market/core/ai/types";
+import type { AssistantMessage, Failure, Message, Model } from "@pi-market/core/ai/types";
 import { v7 } from "uuid";
 
 export { AssistantMessageEventStream, createAssistantMessageEventStream } from "@pi-market/core/ai/event-stream";
 export { clampThinkingLevel, supportedThinkingLevels as getSupportedThinkingLevels } from "@pi-market/core/ai/thinking";
 export { calculateCost } from "@pi-market/core/ai/usage";
 export { cleanupSessionResources, registerSessionResourceCleanup } from "@pi-market/core/models/globals";
+
+export function contentText(content: Message["content"], separator = "\n"): string {
+  if (typeof content === "string") return content;
+  return content.flatMap((block) => (block.type === "text" ? block.text : [])).join(separator);
+}
 
 export function hasApi(model: Model, api: string): boolean {
   return model.api === api;

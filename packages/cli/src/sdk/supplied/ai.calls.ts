@@ -62,6 +62,11 @@ export const azureOpenAIResponsesApi = formatOf("azure-openai-responses");
 export const googleVertexApi = formatOf("google-vertex");
 export const bedrockConverseStreamApi = formatOf("bedrock-converse-stream");
 
+export const { stream: streamAnthropic, streamSimple: streamSimpleAnthropic } = anthropicMessagesApi();
+export const { stream: streamGoogle, streamSimple: streamSimpleGoogle } = googleGenerativeAIApi();
+export const { stream: streamOpenAICompletions, streamSimple: streamSimpleOpenAICompletions } = openAICompletionsApi();
+export const { stream: streamOpenAIResponses, streamSimple: streamSimpleOpenAIResponses } = openAIResponsesApi();
+
 export function getProviders(): string[] {
   return [...BUILTIN_PROVIDERS.keys()];
 }

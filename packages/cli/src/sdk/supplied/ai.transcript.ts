@@ -30,3 +30,36 @@ export function toToolDeclaration({ name, description, parameters }: Tool): Tool
 export function declarationsEqual(left: Tool, right: Tool): boolean {
   return JSON.stringify(toToolDeclaration(left)) === JSON.stringify(toToolDeclaration(right));
 }
+
+export function createInitialSystemMessage(systemPrompt = "", tools: Tool[] = []): SystemMessage | undefined {
+  if (!systemPrompt && tools.length === 0) return undefined;
+  return { role: "system", content: systemPrompt, ...(tools.length > 0 && { toolsAdded: tools }), timestamp: 0 };
+}
+
+/** Moves the prompt and the tools into a leading system message. */
+export function normalizeContext({ systemPrompt, tools, messages }: Transcript): Transcript {
+  const head = createInitialSystemMessage(systemPrompt, tools);
+  return { messages: head ? [head, ...messages] : messages };
+}
+
+export function getInitialSystemMessage([first]: readonly AgentMessage[]): SystemMessage | undefined {
+  return first?.role === "system" ? first : undefined;
+}
+
+export function withoutInitialSystemMessage<T extends AgentMessage>(messages: T[]): T[] {
+  return getInitialSystemMessage(messages) ? messages.slice(1) : messages;
+}
+
+export function getSystemMessageText(message: SystemMessage): string {
+  return getCurrentSystemPrompt([message]);
+}
+
+/** A tool that has changed is in both lists. */
+export function getToolStateChanges(previous: readonly Tool[], current: readonly Tool[]) {
+  const notIn = (others: readonly Tool[]) => (tool: Tool) =>
+    !others.some((other) => other.name === tool.name && declarationsEqual(other, tool));
+  return {
+    toolsAdded: current.filter(notIn(previous)).map(toToolDeclaration),
+    toolsRemoved: previous.filter(notIn(current)).map(({ name }) => ({ name })),
+  };
+}

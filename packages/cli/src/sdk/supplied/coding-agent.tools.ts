@@ -1,11 +1,13 @@
+import { existsSync } from "node:fs";
 import type { AgentTool } from "@pi-market/core/agent/types";
-import { tryOrUndefined } from "@pi-market/core/base/errors";
+import { PiError, tryOrUndefined } from "@pi-market/core/base/errors";
 import type { ExtensionContext } from "@pi-market/core/extensions/types/context";
 import type { ToolDefinition } from "@pi-market/core/extensions/types/tool";
 import * as bash from "@pi-market/core/tools/bash";
 import * as edit from "@pi-market/core/tools/edit";
 import * as find from "@pi-market/core/tools/find";
 import * as grep from "@pi-market/core/tools/grep";
+import { shellFor } from "@pi-market/core/tools/local-shell";
 import * as ls from "@pi-market/core/tools/ls";
 import * as read from "@pi-market/core/tools/read";
 import * as write from "@pi-market/core/tools/write";
@@ -13,6 +15,13 @@ import * as write from "@pi-market/core/tools/write";
 type WithOperations<T> = { operations?: T };
 
 export { createLocalBashOperations } from "@pi-market/core/tools/local-shell";
+
+export function getShellConfig(shellPath?: string): { shell: string; args: string[] } {
+  const shell = shellFor(shellPath, process.cwd());
+  if (!existsSync(shell))
+    throw new PiError("USAGE", `The shell ${shell} does not exist`, "Correct the shellPath setting.");
+  return { shell, args: ["-c"] };
+}
 
 /** A factory whose tool works in the session's folder when it is called with a `ctx`, and else in `cwd`. */
 function inSessionFolder<TOptions>(create: (cwd: string, options?: TOptions, ctx?: ExtensionContext) => AgentTool) {
