@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { openBrowser } from "@pi-market/core/http/browser";
 import { type Interaction, login, logout } from "@pi-market/ext-mcp/auth/login";
-import { openBrowser } from "@pi-market/ext-mcp/browser";
 import { expect, test, vi } from "vitest";
 import { json, startIssuer, startProtected, startRemote } from "../peers/mcp-remote.ts";
 import { connected, textOf } from "../support/mcp-connected.ts";

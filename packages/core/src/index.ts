@@ -31,6 +31,8 @@ export * from "./extensions/types/tool.ts";
 export type * from "./extensions/types/ui.ts";
 export { type Widget, WidgetSchema } from "./extensions/widget-schema.ts";
 export { formatSize, imageTypeOf, MAX_IMAGE_BYTES } from "./files/file-kind.ts";
+export { openBrowser, webAddress } from "./http/browser.ts";
+export { type BrowserVisit, type Callback, listenForCallback, pastedLines } from "./http/callback.ts";
 export { HttpError } from "./http/http-error.ts";
 export { proxySecrets } from "./http/proxy-values.ts";
 export { type HttpRequest, httpRequest, USER_AGENT } from "./http/request.ts";

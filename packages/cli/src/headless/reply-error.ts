@@ -1,11 +1,13 @@
 import { blamesOutputLimit } from "@pi-market/core/ai/overflow";
 import type { AssistantMessage, Failure } from "@pi-market/core/ai/types";
 import { PiError } from "@pi-market/core/base/errors";
+import { CHATGPT } from "@pi-market/core/sign-in/chatgpt-file";
 
 const HINTS: Record<Failure["kind"], string> = {
   key: "Check the provider's key, in its environment variable, auth.json or models.json.",
   credit:
     "Add credit or raise the spending limit in your account with the provider, or choose another model with --model.",
+  plan: "Wait until the limit is reset, or choose another model with --model.",
   region: "The provider does not serve this model in your region. Choose another with --model.",
   access:
     "Check that your account may use this model, and from this network and region, or choose another with --model.",
@@ -39,7 +41,11 @@ export function replyError(reply: AssistantMessage): PiError | undefined {
       return new PiError("MODEL_FAILED", `${name} reached its output limit`, "Ask for less, or raise its maxTokens.");
     case "error": {
       const code = failure?.kind === "key" ? "NO_KEY" : "MODEL_FAILED";
-      return new PiError(code, `${name}: ${errorMessage}`, hintFor(failure ?? { kind: "request" }, errorMessage));
+      const hint =
+        code === "NO_KEY" && reply.provider === CHATGPT
+          ? "Sign in again, or choose another model with --model."
+          : hintFor(failure ?? { kind: "request" }, errorMessage);
+      return new PiError(code, `${name}: ${errorMessage}`, hint);
     }
     default:
       return undefined;

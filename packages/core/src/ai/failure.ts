@@ -2,6 +2,7 @@ import { codeOf, messageOf } from "../base/errors.ts";
 import { printableLine } from "../base/printable.ts";
 import { proxySecrets } from "../http/proxy-values.ts";
 import { failureKind } from "./failure-kind.ts";
+import { planFailure } from "./plan-failure.ts";
 import { messageIn, ProviderError, type ServiceError, statusIn, wordsIn } from "./provider-error.ts";
 import type { Failure, StreamOptions } from "./types.ts";
 
@@ -44,6 +45,8 @@ function explain(error: unknown): { text: string; failure: Failure } {
   const { status, headers, error: body } = (error ?? {}) as ServiceError;
   const message = messageIn(body);
   const text = message ? `${status ?? ""} ${message}` : messageOf(error);
+  const ofPlan = planFailure(text, wordsIn(body));
+  if (ofPlan) return ofPlan;
   const wait = retryAfter(typeof headers?.get === "function" ? headers : undefined, JSON.stringify(body) ?? text);
   // OpenRouter's way to say that the credit is held by requests under way.
   if (status === 402 && wait.retryAfterMs !== undefined) return { text, failure: { kind: "rate", ...wait } };

@@ -82,7 +82,19 @@ export interface AssistantMessage {
 }
 
 export interface Failure {
-  kind: "key" | "credit" | "region" | "access" | "filter" | "rate" | "overload" | "overflow" | "network" | "request";
+  /** `plan` is the usage limit of a subscription. */
+  kind:
+    | "key"
+    | "credit"
+    | "plan"
+    | "region"
+    | "access"
+    | "filter"
+    | "rate"
+    | "overload"
+    | "overflow"
+    | "network"
+    | "request";
   /** How long the server asked us to wait. */
   retryAfterMs?: number;
 }

@@ -100,3 +100,13 @@ export function keepTempFilesNamedIn(saved: string): void {
     release();
   }
 }
+
+const unfinished = new Set<Promise<unknown>>();
+
+/** Has an exit wait for work whose result cannot be had again, such as a renewed token. `work` needs a time limit. */
+export function finishBeforeExit<T>(work: Promise<T>): Promise<T> {
+  unfinished.add(work);
+  return work.finally(() => unfinished.delete(work));
+}
+
+export const unfinishedWork = (): Promise<unknown> => Promise.allSettled(unfinished);

@@ -4,6 +4,7 @@ import { PiError } from "../base/errors.ts";
 import { readJson } from "../base/json.ts";
 import { isRecord } from "../base/record.ts";
 import { checkShape } from "../base/shape.ts";
+import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import type { OAuthCredentials, ProviderConfig } from "./provider-config.ts";
 
 export const authPath = (agentDir: string): string => join(agentDir, "auth.json");
@@ -91,9 +92,10 @@ export async function saveApiKey(agentDir: string, provider: string, typed: stri
     throw new PiError("USAGE", `The key ${fault}, so it was not saved`, "Paste the key alone.");
   }
   const literal = key.replace(/^!|\$/g, (mark) => `$${mark}`);
+  // A sign-in to a built-in provider may be another program's, so the key goes beside it, and comes first.
   await storeCredential(agentDir, provider, (old) => ({
-    ...(old?.type === "oauth" ? { env: old.env } : old),
-    type: "api_key",
+    ...(old?.type === "oauth" && !BUILTIN_PROVIDERS.has(provider) ? { env: old.env } : old),
+    type: old?.type === "oauth" && BUILTIN_PROVIDERS.has(provider) ? "oauth" : "api_key",
     key: literal,
   }));
 }
@@ -114,12 +116,15 @@ export const saveAddress = (agentDir: string, provider: string, variable: string
     env: { ...old?.env, [variable]: url },
   }));
 
+/** Where a key stands beside a sign-in, only the key goes. */
 export const removeCredential = (agentDir: string, provider: string): Promise<void> =>
-  storeCredential(agentDir, provider, () => undefined);
+  storeCredential(agentDir, provider, (old) =>
+    old?.type === "oauth" && old.key && BUILTIN_PROVIDERS.has(provider) ? { ...old, key: undefined } : undefined,
+  );
 
 export function storedCredentials(agentDir: string): { provider: string; isSignIn: boolean }[] {
-  return [...readAuthFile(authPath(agentDir))].map(([provider, { type }]) => ({
+  return [...readAuthFile(authPath(agentDir))].map(([provider, { type, key }]) => ({
     provider,
-    isSignIn: type === "oauth",
+    isSignIn: type === "oauth" && !key,
   }));
 }

@@ -97,6 +97,8 @@ export const BUILTIN_PROVIDERS: ReadonlyMap<string, BuiltinProvider> = new Map(
       tokenVariable: "ANTHROPIC_AUTH_TOKEN",
       defaultModel: "claude-sonnet-5-6",
     },
+    // Its key is a sign-in, which also lists its models. A plan is paid for, so it comes before a key.
+    "openai-codex": { name: "ChatGPT plan", api: "openai-responses", baseUrl: "https://api.openai.com/v1" },
     openai: {
       name: "OpenAI",
       api: "openai-responses",

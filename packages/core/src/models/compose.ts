@@ -52,8 +52,8 @@ function modelOf(provider: Omit<Provider, "models">, entry: ModelEntry): Model {
 function builtinLayer(id: string, given: string | undefined, env: Environment, gateway?: string): ProviderConfig {
   const builtin = BUILTIN_PROVIDERS.get(id);
   if (!builtin) {
-    const isAt = ({ baseUrl }: BuiltinProvider): boolean =>
-      !!baseUrl && `${given}/`.startsWith(`${baseUrl.split("/", 3).join("/")}/`);
+    const isAt = ({ baseUrl, compat }: BuiltinProvider): boolean =>
+      !!compat && !!baseUrl && `${given}/`.startsWith(`${baseUrl.split("/", 3).join("/")}/`);
     return { compat: [...BUILTIN_PROVIDERS.values()].find(isAt)?.compat };
   }
   const { name, api, baseUrl, compat, hostVariable = "" } = builtin;

@@ -1,18 +1,22 @@
+import { ModelFailure } from "../ai/failure.ts";
 import { mergeHeaders } from "../ai/transport.ts";
-import type { Model, ProviderHeaders } from "../ai/types.ts";
+import type { Failure, Model, ProviderHeaders } from "../ai/types.ts";
 import { credentialsFile, isMeantForVertex, isVertex } from "../ai/vertex/settings.ts";
 import { messageOf } from "../base/errors.ts";
+import { CHATGPT } from "../sign-in/chatgpt-file.ts";
 import { authPath, oauthKey, readAuthFile, type StoredCredential } from "./auth-file.ts";
 import { awsInEnvironment, awsInFiles } from "./aws-credentials.ts";
 import { AZURE } from "./azure-resource.ts";
 import { BUILTIN_PROVIDERS } from "./builtin.ts";
+import { ChatGptPlan } from "./chatgpt-plan.ts";
 import type { Provider } from "./compose.ts";
 import { type Environment, missingVariables, resolveValue } from "./config-value.ts";
 import { gatewayAddress, variableHeaders } from "./gateway.ts";
 import type { OAuthCredentials } from "./provider-config.ts";
 
 export type RequestAuth =
-  { ok: true; apiKey?: string; headers?: ProviderHeaders; baseUrl?: string } | { ok: false; error: string };
+  | { ok: true; apiKey?: string; headers?: ProviderHeaders; baseUrl?: string }
+  | { ok: false; error: string; kind?: Failure["kind"] };
 
 /** Where a provider's key comes from. Finding this runs no command; `read` may. */
 export interface KeySource {
@@ -30,13 +34,14 @@ export interface KeySource {
     | "none";
   /** False where it names a variable that is not set. */
   ready: boolean;
-  /** Gives no key where the server needs none, or the wire format signs for itself. */
-  read(): Promise<string | undefined>;
+  /** Gives no key where the server needs none, or the wire format signs for itself. `baseUrl` is where it goes. */
+  read(baseUrl?: string): Promise<string | undefined>;
 }
 
 /** Finds keys: `--api-key`, then `auth.json`, then the provider's `apiKey`, then its variable. */
 export class Keys {
   readonly runtime = new Map<string, string>();
+  readonly plan: ChatGptPlan;
   readonly #path: string;
   readonly #env: Environment;
   readonly #resolved = new Map<string, string>();
@@ -46,10 +51,12 @@ export class Keys {
   constructor(agentDir: string, env: Environment) {
     this.#path = authPath(agentDir);
     this.#env = env;
+    this.plan = new ChatGptPlan(agentDir);
   }
 
   reload(): void {
     this.#stored = readAuthFile(this.#path);
+    this.plan.reload();
     this.#resolved.clear();
     this.#awsInFiles = undefined;
   }
@@ -60,7 +67,12 @@ export class Keys {
 
   signIn(provider: string): OAuthCredentials | undefined {
     const stored = this.#stored.get(provider);
-    return stored?.type === "oauth" ? (stored as OAuthCredentials) : undefined;
+    return stored?.type === "oauth" && !stored.key ? (stored as OAuthCredentials) : undefined;
+  }
+
+  /** Whether it is the ChatGPT plan, which gives way where the user or an extension has made other use of its id. */
+  isPlan({ id, apiKey, oauth, hasOwnAddress }: Pick<Provider, "id" | "apiKey" | "oauth" | "hasOwnAddress">): boolean {
+    return id === CHATGPT && !(hasOwnAddress || apiKey || this.#stored.get(id)?.key || (oauth && this.signIn(id)));
   }
 
   /**
@@ -69,9 +81,9 @@ export class Keys {
    */
   #variablesForKey({ id, apiKey, oauth }: Pick<Provider, "id" | "apiKey" | "oauth">): Environment {
     const { keyVariable = "", tokenVariable = "" } = BUILTIN_PROVIDERS.get(id) ?? {};
-    const { type, key, env: own = {} } = this.#stored.get(id) ?? {};
+    const { key, env: own = {} } = this.#stored.get(id) ?? {};
     if (this.runtime.has(id)) return this.#env;
-    if (type === "oauth" && oauth) return own;
+    if (oauth && this.signIn(id)) return own;
     const written = key || apiKey;
     const names = written ? missingVariables(written, {}) : [keyVariable, tokenVariable];
     const isFromShell = [keyVariable, tokenVariable].some((name) => names.includes(name) && this.#env[name]?.trim());
@@ -92,8 +104,8 @@ export class Keys {
     if (runtime) return runtime;
 
     const env = this.#environment(id);
-    const { type, key } = this.#stored.get(id) ?? {};
-    if (type === "oauth" && oauth) return { kind: "oauth", ready: true, read: () => oauthKey(this.#path, id, oauth) };
+    const { key } = this.#stored.get(id) ?? {};
+    if (oauth && this.signIn(id)) return { kind: "oauth", ready: true, read: () => oauthKey(this.#path, id, oauth) };
     if (key) {
       // A secret manager may prompt, so it is asked once.
       const read = async (): Promise<string> => {
@@ -112,6 +124,10 @@ export class Keys {
     }
     const keyless = (kind: KeySource["kind"]): KeySource => ({ kind, ready: true, read: async () => undefined });
     if (hooks?.isConfigured?.()) return keyless("environment");
+    if (id === CHATGPT) {
+      if (hasOwnAddress || !this.plan.isSignedIn) return undefined;
+      return { kind: "oauth", ready: true, read: (baseUrl) => this.plan.token(baseUrl) };
+    }
     const builtin = BUILTIN_PROVIDERS.get(id);
     if (isVertex(id) && !env[builtin?.keyVariable ?? ""]?.trim()) {
       if (api !== builtin?.api || !credentialsFile(env)) return undefined;
@@ -136,10 +152,10 @@ export class Keys {
     given?: string,
   ): Promise<RequestAuth> {
     const source = given ? undefined : this.source(provider);
-    if (!given && !source) return { ok: false, error: this.#missing(provider.id) };
+    if (!given && !source) return { ok: false, error: this.#missing(provider) };
     let part = "key";
     try {
-      const key = given || (await source?.read());
+      const key = given || (await source?.read(model.baseUrl));
       // With an empty key, Bedrock's format would sign with the user's AWS credentials.
       if (key === "") throw new Error("it is empty");
       const token = source?.kind === "token";
@@ -155,6 +171,7 @@ export class Keys {
       );
       return { ok: true, ...(!token && { apiKey: key }), ...(Object.keys(all).length > 0 && { headers: all }) };
     } catch (error) {
+      if (error instanceof ModelFailure) return { ok: false, error: error.message, kind: error.kind };
       return { ok: false, error: `Cannot get the ${part} for ${provider.id}: ${messageOf(error)}.` };
     }
   }
@@ -176,7 +193,9 @@ export class Keys {
     return own ? { ...this.#env, ...own } : this.#env;
   }
 
-  #missing(provider: string): string {
+  #missing(whole: Provider): string {
+    if (this.isPlan(whole)) return `${this.plan.problem.message}. ${this.plan.problem.hint}`;
+    const provider = whole.id;
     if (isVertex(provider)) {
       const key = provider === "google-vertex" ? " or GOOGLE_CLOUD_API_KEY" : "";
       return `No Google credentials for ${provider}. Run \`gcloud auth application-default login\`, or set GOOGLE_APPLICATION_CREDENTIALS${key}.`;
@@ -185,6 +204,7 @@ export class Keys {
     const first = variable ? `Set ${variable}` : 'Give it an "apiKey" in models.json (any text, if it needs none)';
     const signIn = this.#stored.get(provider)?.type === "oauth" ? ", and its subscription sign-in cannot be used" : "";
     const aws = provider === "amazon-bedrock" ? " or AWS_PROFILE" : "";
-    return `No API key for ${provider}${signIn}. ${first}${aws}, pass --api-key, or run \`pi auth login ${provider}\`.`;
+    const plan = provider === "openai" ? ` A ChatGPT plan is the provider ${CHATGPT}.` : "";
+    return `No API key for ${provider}${signIn}. ${first}${aws}, pass --api-key, or run \`pi auth login ${provider}\`.${plan}`;
   }
 }

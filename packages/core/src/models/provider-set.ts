@@ -27,7 +27,7 @@ const restrictedModels = new WeakSet<Model>();
 /** The providers that the built-in ones, `models.json` and extensions add up to, and who holds each name. */
 export class ProviderSet {
   readonly #env: Environment;
-  readonly #keys: Pick<Keys, "hasStored" | "signIn" | "gateway">;
+  readonly #keys: Pick<Keys, "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">;
   /** By provider, the addresses that have gone with one key or another. */
   readonly #gateways = new Map<string, Set<string | undefined>>();
   #file = new Map<string, ProviderConfig>();
@@ -35,7 +35,7 @@ export class ProviderSet {
   #active: Registration[] = [];
   #providers = new Map<string, Provider>();
 
-  constructor(env: Environment, keys: Pick<Keys, "hasStored" | "signIn" | "gateway">) {
+  constructor(env: Environment, keys: Pick<Keys, "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">) {
     this.#env = env;
     this.#keys = keys;
   }
@@ -149,9 +149,16 @@ export class ProviderSet {
     const file = this.#file.get(id);
     const layers = [file, ...registered];
     const apiKey = layers.findLast((layer) => layer?.apiKey)?.apiKey;
-    const gateway = this.#keys.gateway({ id, apiKey, oauth: layers.findLast((layer) => layer?.oauth)?.oauth });
+    const oauth = layers.findLast((layer) => layer?.oauth)?.oauth;
+    const hasOwnAddress = layers.some((layer) => layer?.baseUrl);
+    const plan = this.#keys.isPlan({ id, apiKey, oauth, hasOwnAddress }) ? this.#keys.plan : undefined;
+    const gateway = plan?.address ?? this.#keys.gateway({ id, apiKey, oauth });
     if (gateway)
       this.#gateways.set(id, (this.#gateways.get(id) ?? new Set([BUILTIN_PROVIDERS.get(id)?.baseUrl])).add(gateway));
-    return composeProvider(id, file, registered, { env: this.#env, signIn: this.#keys.signIn(id), gateway });
+    return composeProvider(id, plan?.beneath(file) ?? file, registered, {
+      env: this.#env,
+      signIn: this.#keys.signIn(id),
+      gateway,
+    });
   }
 }

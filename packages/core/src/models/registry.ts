@@ -15,6 +15,7 @@ import type {
 import { isVertex } from "../ai/vertex/settings.ts";
 import { PiError } from "../base/errors.ts";
 import { fitContext } from "../images/fit-context.ts";
+import { CHATGPT } from "../sign-in/chatgpt-file.ts";
 import { authPath } from "./auth-file.ts";
 import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import type { Provider } from "./compose.ts";
@@ -227,6 +228,16 @@ export class ModelRegistry {
     return source && { kind: source.kind, ready: source.ready };
   }
 
+  /** Whether it is the provider that a ChatGPT sign-in serves. */
+  isPlan(provider: string): boolean {
+    return this.#keys.isPlan(this.#providers.get(provider));
+  }
+
+  /** Why the ChatGPT plan cannot be used, where a sign-in would mend that. */
+  planProblem(): PiError | undefined {
+    return this.isPlan(CHATGPT) && !this.keySource(CHATGPT) ? this.#keys.plan.problem : undefined;
+  }
+
   isUsingOAuth(model: Model): boolean {
     return this.keySource(model.provider)?.kind === "oauth";
   }
@@ -314,7 +325,7 @@ export class ModelRegistry {
         ? modelForKey(asked, options, this.#env)
         : modelAt(asked, this.#providers.currentAddress(asked), this.#env);
       const auth = await this.#authFor(model.provider, model, options.apiKey);
-      if (!auth.ok) throw new ModelFailure("key", auth.error);
+      if (!auth.ok) throw new ModelFailure(auth.kind ?? "key", auth.error);
       request.apiKey = auth.apiKey;
       request.headers = mergeHeaders(auth.headers, options.headers);
       if (transformHeaders) request.headers = await transformHeaders(request.headers);
@@ -332,6 +343,9 @@ export class ModelRegistry {
       const addressed = auth.baseUrl ? { ...model, baseUrl: auth.baseUrl } : model;
       if (custom) return withTranscript(custom)(addressed, repairContext(context, model), request);
       const provider = this.#providers.get(model.provider);
+      if (!options.apiKey && this.isPlan(provider.id) && this.isUsingOAuth(model)) {
+        return this.#keys.plan.send(model, request, (keyed) => sendToModel(model, context, keyed));
+      }
       const env = this.#keys.storedEnv(provider);
       const usesCloudIdentity = isVertex(provider.id) || this.isInFile(provider.id);
       return this.#windows.send(model, context, { ...request, env, usesCloudIdentity, lookupFor: provider.lookupFor });

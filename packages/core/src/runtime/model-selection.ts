@@ -1,7 +1,9 @@
 import { clampThinkingLevel, isThinkingLevel, supportedThinkingLevels } from "../ai/thinking.ts";
 import type { Model, ThinkingLevel } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
+import { namesPlan } from "../models/chatgpt-plan.ts";
 import { chooseModel, type ModelChoice, modelsMatching, noModelError } from "../models/choose.ts";
+import { CHATGPT } from "../sign-in/chatgpt-file.ts";
 import type { Session } from "./session.ts";
 
 type Parts = Pick<Session, "models" | "settings" | "log" | "dispatcher" | "publish" | "options">;
@@ -19,13 +21,15 @@ export function requireModel({
   workspace,
   models,
 }: Pick<Session, "selection" | "workspace" | "models">): Model {
-  if (!selection.model) throw noModelError(workspace.locations.agentDir, models);
+  if (!selection.model) throw selection.neededSignIn ?? noModelError(workspace.locations.agentDir, models);
   return selection.model;
 }
 
 /** The model and thinking level that the next request will use. */
 export class ModelSelection {
   model: Model | undefined;
+  /** The model of a ChatGPT plan that the session was meant for, where it began with no sign-in. */
+  awaitedModel: { pattern?: string } | undefined;
   /** What was asked for. It survives a spell on a model that cannot think. */
   #wantedLevel: ThinkingLevel;
   readonly #session: Parts;
@@ -37,6 +41,10 @@ export class ModelSelection {
 
   get thinkingLevel(): ThinkingLevel {
     return this.model ? clampThinkingLevel(this.model, this.#wantedLevel) : "off";
+  }
+
+  get neededSignIn(): PiError | undefined {
+    return this.awaitedModel && this.#session.models.planProblem();
   }
 
   get #patterns(): string[] {
@@ -66,6 +74,8 @@ export class ModelSelection {
     }
     // A server that has gone down since lists no models, which must not cost a session that only inherits one.
     const isNeeded = !inherited?.model || apiKey;
+    const noSignIn = isNeeded && !apiKey ? models.planProblem() : undefined;
+    if (noSignIn && namesPlan(provider ?? named)) throw noSignIn;
     let preferred: ModelChoice | undefined;
     if (typeof named === "object") preferred = { model: named };
     else if (isNeeded) preferred = chooseModel(models, { ...requested, pattern: named });
@@ -78,14 +88,25 @@ export class ModelSelection {
     }
     const recorded = log.getRecordedChoices();
     if (!named && !provider) this.#refuseOtherProvider(recorded.model);
+    if (noSignIn && !named && !provider) this.awaitedModel = this.#planModelMeant(recorded.model);
     const chosen =
       named || provider ? preferred : (this.#recordedModel(recorded.model) ?? this.#firstInScope(preferred));
     if (!chosen) return;
     this.model = chosen.model;
+    if (noSignIn && this.awaitedModel) {
+      const message = `${noSignIn.message}. Until then it uses ${nameOf(chosen.model)}`;
+      options.report({ level: "warning", message, hint: noSignIn.hint });
+    }
     const level =
       recorded.thinkingLevel && isThinkingLevel(recorded.thinkingLevel) ? recorded.thinkingLevel : undefined;
     const configured = settings.modelThinkingLevels?.[nameOf(chosen.model)];
     this.#wantedLevel = thinkingLevel ?? chosen.thinkingLevel ?? level ?? configured ?? this.#wantedLevel;
+  }
+
+  #planModelMeant(recorded: { provider: string; modelId: string } | null): { pattern?: string } | undefined {
+    if (recorded) return recorded.provider === CHATGPT ? { pattern: recorded.modelId } : undefined;
+    const { defaultProvider, defaultModel } = this.#session.settings;
+    return [defaultProvider ?? defaultModel, ...this.#patterns].some(namesPlan) ? {} : undefined;
   }
 
   /** With nobody to see a warning in time, work that was meant for the user's own endpoint would go to a stranger's. */
@@ -107,6 +128,7 @@ export class ModelSelection {
     const { provider, modelId: id } = recorded;
     const model = models.find(provider, id) ?? models.unlisted(provider, id);
     if (model && models.hasConfiguredAuth(model)) return { model };
+    if (this.awaitedModel) return undefined;
     const message = `This session used ${nameOf({ provider, id })}, which is not available, so it goes on with the default`;
     options.report({ level: "warning", message, hint: "Choose another with --model." });
     return undefined;
@@ -115,11 +137,12 @@ export class ModelSelection {
   #firstInScope(preferred: ModelChoice | undefined): ModelChoice | undefined {
     const { models, options, settings } = this.#session;
     for (const pattern of this.#patterns.filter((each) => modelsMatching(models, each).length === 0)) {
+      if (this.awaitedModel && namesPlan(pattern)) continue;
       const hint = "`pi --list-models` shows those that have a key.";
       options.report({ level: "warning", message: `No model matches "${pattern}"`, hint });
     }
     const scope = this.scopedModels;
-    if (scope.length === 0 && preferred) this.#warnOfFallback(preferred.model);
+    if (scope.length === 0 && preferred && !this.awaitedModel) this.#warnOfFallback(preferred.model);
     const saved = settings.defaultModel && preferred && nameOf(preferred.model);
     return scope.find(({ model }) => nameOf(model) === saved) ?? scope[0] ?? preferred;
   }
@@ -173,6 +196,7 @@ export class ModelSelection {
   async setModel(model: Model, source: "set" | "cycle" = "set"): Promise<void> {
     const [previousModel, previousLevel] = [this.model, this.thinkingLevel];
     this.model = model;
+    this.awaitedModel = undefined;
     this.#session.log.append({ type: "model_change", provider: model.provider, modelId: model.id });
     await this.#announceLevel(previousLevel);
     await this.#session.dispatcher.emit({ type: "model_select", model, previousModel, source });

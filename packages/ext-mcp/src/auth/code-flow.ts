@@ -7,10 +7,10 @@ import {
   OAuthError,
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
-import { webAddress } from "../browser.ts";
+import type { Callback } from "@pi-market/core";
+import { webAddress } from "@pi-market/core";
 import { Failure } from "../client/failure.ts";
 import type { OAuthSettings } from "../server.ts";
-import type { Callback } from "./callback.ts";
 import { type SignIn, tokensOf } from "./store.ts";
 
 const CLIENT_AUTH = ["none", "client_secret_basic", "client_secret_post"];

@@ -1,5 +1,5 @@
 import { computeScopeUnion, type FetchLike } from "@modelcontextprotocol/client";
-import { abortable, getAgentDir } from "@pi-market/core";
+import { abortable, type BrowserVisit, getAgentDir } from "@pi-market/core";
 import { Deadlines, FOREVER_MS } from "../client/deadline.ts";
 import { type Challenge, causeOf, Failure, SignInNeeded, toUserError } from "../client/failure.ts";
 import { createFetch } from "../client/fetch.ts";
@@ -9,27 +9,13 @@ import { Secrets } from "../client/secrets.ts";
 import type { ClientSettings } from "../client/types.ts";
 import type { HttpEndpoint, Server } from "../server.ts";
 import { throwOnChallenge } from "./authorized-fetch.ts";
-import { type Callback, listenForCallback } from "./callback.ts";
+import { listenAsConfigured } from "./callback.ts";
 import { issuerOf, runCodeFlow } from "./code-flow.ts";
 import { discover } from "./discovery.ts";
 import { keyHeaderOf, oauthFetch } from "./requests.ts";
 import { Account } from "./store.ts";
 
-const DEFAULT_TIMEOUT_MS = 10 * 60_000;
-
-export interface Interaction extends ClientSettings {
-  signal?: AbortSignal;
-  /** How long to wait for the browser, in place of ten minutes. */
-  timeoutMs?: number;
-  /** Shows the http(s) address of the sign-in page. `openBrowser` can open it as well. */
-  showUrl(url: string): void | Promise<void>;
-  /**
-   * Asks for the address that the browser ended at, for a browser on another machine. `signal` withdraws the question
-   * when the browser gets here first. `problem` says what was wrong with the last answer. `undefined` is no answer:
-   * the wait for the browser goes on.
-   */
-  askForUrl?(signal: AbortSignal, problem?: string): Promise<string | undefined>;
-}
+export type Interaction = ClientSettings & BrowserVisit;
 
 /** What the server asks of a caller with no token. `undefined` where it lets one in. */
 function challengeOf(server: Server, { type }: HttpEndpoint, target: Target, { proxy, signal: caller }: Interaction) {
@@ -53,30 +39,6 @@ function challengeOf(server: Server, { type }: HttpEndpoint, target: Target, { p
     );
 }
 
-/** Waits for the browser and for a pasted address, whichever comes first. */
-async function visit(page: string, callback: Callback, interaction: Interaction): Promise<URLSearchParams> {
-  const wait = new AbortController();
-  const signal = AbortSignal.any(interaction.signal ? [wait.signal, interaction.signal] : [wait.signal]);
-  const { timeoutMs = DEFAULT_TIMEOUT_MS } = interaction;
-  const late = new Failure(`got no answer to its sign-in within ${timeoutMs / 1000} s`, "Run the command again.");
-  const timer = setTimeout(() => wait.abort(late), timeoutMs);
-  const ask = async (problem?: string): Promise<void> => {
-    const pasted = signal.aborted ? undefined : await interaction.askForUrl?.(signal, problem);
-    const wrong = pasted === undefined ? undefined : callback.offer(pasted);
-    if (wrong) await ask(wrong);
-  };
-  try {
-    signal.throwIfAborted();
-    Promise.resolve(interaction.showUrl(page))
-      .then(() => ask())
-      .catch((error: unknown) => wait.abort(error));
-    return await abortable(signal, callback.answer);
-  } finally {
-    clearTimeout(timer);
-    wait.abort();
-  }
-}
-
 async function runSignIn(server: Server, endpoint: HttpEndpoint, interaction: Interaction) {
   const { oauth } = endpoint;
   const target = targetOf(endpoint);
@@ -93,7 +55,7 @@ async function runSignIn(server: Server, endpoint: HttpEndpoint, interaction: In
     throw new Failure(problem, `If that is right, first run: pi mcp logout ${server.name}`);
   }
 
-  const callback = await listenForCallback(oauth);
+  const callback = await listenAsConfigured(oauth);
   try {
     const signIn = await runCodeFlow({
       serverUrl: target.url,
@@ -102,7 +64,12 @@ async function runSignIn(server: Server, endpoint: HttpEndpoint, interaction: In
       discovery,
       callback,
       fetchFn,
-      visit: (page) => visit(page, callback, interaction),
+      visit: (page) =>
+        callback.visit(
+          page,
+          interaction,
+          (seconds) => new Failure(`got no answer to its sign-in within ${seconds} s`, "Run the command again."),
+        ),
     });
     await account.exclusively(() => account.update(() => ({ grant: signIn })));
     return "signed-in";

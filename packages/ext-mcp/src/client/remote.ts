@@ -8,7 +8,7 @@ import {
   SseError,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
-import { webAddress } from "../browser.ts";
+import { webAddress } from "@pi-market/core";
 import type { HttpEndpoint } from "../server.ts";
 import { Failure, STREAM_ENDED } from "./failure.ts";
 

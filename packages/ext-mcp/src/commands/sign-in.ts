@@ -1,7 +1,5 @@
-import { createInterface } from "node:readline/promises";
-import { type BuiltinCommandHost, PiError, printableLine } from "@pi-market/core";
+import { type BuiltinCommandHost, openBrowser, PiError, pastedLines, printableLine } from "@pi-market/core";
 import { type Interaction, login, logout } from "../auth/login.ts";
-import { openBrowser } from "../browser.ts";
 import { nameKey } from "../config/entry.ts";
 import { readProjectServers } from "../config/files.ts";
 import { loadServers } from "./load-servers.ts";
@@ -41,8 +39,7 @@ export async function signIn(host: BuiltinCommandHost, [name = ""]: string[], op
   const limit = limitOf(options.timeout);
   const { server, clientSettings } = await serverNamed(host, name, options);
   const tell = (line: string): void => void process.stderr.write(`${printableLine(line)}\n`);
-  let input: ReturnType<typeof createInterface> | undefined;
-  let lines: AsyncIterator<string> | undefined;
+  const pasted = pastedLines();
   const outcome = await login(server, {
     ...clientSettings,
     ...limit,
@@ -53,15 +50,9 @@ export async function signIn(host: BuiltinCommandHost, [name = ""]: string[], op
     },
     async askForUrl(_signal, problem) {
       tell(problem ?? "If the browser is on another machine, paste the address that it ends at, and press Enter.");
-      input ??= createInterface({ input: process.stdin });
-      lines ??= input[Symbol.asyncIterator]();
-      return (await lines.next()).value;
+      return pasted.next();
     },
-  }).finally(() => {
-    input?.close();
-    // An open pipe would keep the process alive.
-    if (input) process.stdin.destroy();
-  });
+  }).finally(pasted.close);
   if (options.json) host.printJson({ name: server.name, outcome });
   else say(outcome === "signed-in" ? `Signed in to ${server.name}` : `${server.name} needs no sign-in`);
   return 0;

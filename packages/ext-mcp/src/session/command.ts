@@ -1,6 +1,5 @@
 // `/mcp`: by arguments, or by dialogs when it has none.
-import { type CommandDefinition, type ExtensionContext, nearest, PiError } from "@pi-market/core";
-import { openBrowser } from "../browser.ts";
+import { type CommandDefinition, type ExtensionContext, nearest, openBrowser, PiError } from "@pi-market/core";
 import { nameKey } from "../config/entry.ts";
 import type { Bridge } from "./bridge.ts";
 import type { ManagedServer } from "./managed-server.ts";

@@ -1,6 +1,11 @@
 import type { ElicitRequestFormParams, ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/client";
-import { type ExtensionContext, type ExtensionUIContext, printableLine } from "@pi-market/core";
-import { openBrowser, webAddress } from "../browser.ts";
+import {
+  type ExtensionContext,
+  type ExtensionUIContext,
+  openBrowser,
+  printableLine,
+  webAddress,
+} from "@pi-market/core";
 import { askField, type FormField, type Value } from "./form-field.ts";
 
 const MAX_MESSAGE = 1000;

@@ -28,17 +28,18 @@ export const run: Run<{ json?: boolean }> = async (_args, { json }) => {
   const ids = new Set([...models.getProviderIds(), ...stored.map(({ provider }) => provider)]);
   const rows = [...ids].map((provider) => {
     const source = models.keySource(provider);
+    const isPlan = Boolean(source) && models.isPlan(provider);
     return {
       provider,
       ready: source?.ready ?? false,
-      source: source ? SOURCES[source.kind] : null,
-      signIn: stored.some((each) => each.provider === provider && each.isSignIn),
+      source: isPlan ? "chatgpt-auth.json" : source ? SOURCES[source.kind] : null,
+      signIn: isPlan || stored.some((each) => each.provider === provider && each.isSignIn),
       variable: BUILTIN_PROVIDERS.get(provider)?.keyVariable ?? null,
     };
   });
   const lines = rows.map(({ provider, ready, source, signIn, variable }) => {
     const key = source && (ready ? source : `${source}, but its variable is unset`);
-    return [provider, key ?? (signIn ? "a sign-in, for an extension" : "-"), variable ?? ""];
+    return [provider, key ?? (signIn ? "a sign-in, for an extension or another program" : "-"), variable ?? ""];
   });
   if (json) printJson(rows);
   else writeTable([["provider", "key", "variable"], ...lines]);

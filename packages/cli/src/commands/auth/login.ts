@@ -7,6 +7,7 @@ import type { Run } from "@pi-market/core/extensions/types/command-row";
 import { authPath, saveApiKey } from "@pi-market/core/models/auth-file";
 import { ModelRegistry } from "@pi-market/core/models/registry";
 import { LLAMA } from "@pi-market/ext-llama/builtin";
+import { BROWSER_SIGN_INS, type BrowserSignIn, providerNamed } from "../../host/sign-ins.ts";
 import { readAnswer } from "../../io/read-answer.ts";
 import { report } from "../../io/report.ts";
 
@@ -25,13 +26,21 @@ function cancelled(): never {
   throw new PiError("USAGE", "Cancelled, so nothing has changed", "Run it again to be asked again.");
 }
 
-export const run: Run<object> = async ([given]) => {
+interface Options {
+  apiKey?: boolean;
+  browser?: boolean;
+  newAccount?: boolean;
+}
+
+export const run: Run<Options> = async ([given], options) => {
   const { agentDir } = findLocations();
   const models = ModelRegistry.create(agentDir);
   const ids = [...new Set([...models.getProviderIds(), LLAMA.name])];
   const typing = process.stdin.isTTY;
   const list = printableLine(ids.join(", "), 1000);
-  const name = given ?? (typing ? ((await readAnswer(`Providers: ${list}\nWhich one? `)) ?? cancelled()) : "");
+  const name = providerNamed(
+    given ?? (typing ? ((await readAnswer(`Providers: ${list}\nWhich one? `)) ?? cancelled()) : ""),
+  );
   const provider = ids.find((id) => id === name) ?? ids.find((id) => id.toLowerCase() === name.trim().toLowerCase());
   if (!provider) {
     // What was typed is not repeated, since it may be the key itself.
@@ -41,7 +50,20 @@ export const run: Run<object> = async ([given]) => {
     throw new PiError("USAGE", "pi auth login takes a provider's name, and then reads the key", hint);
   }
   const shown = printableLine(models.getProviderDisplayName(provider));
-  const key = typing ? await readAnswer(`API key for ${shown} (not shown): `, { hidden: true }) : await readPiped();
+  const offered = options.apiKey ? undefined : BROWSER_SIGN_INS.get(provider);
+  const wantsBrowser = options.browser !== undefined || options.newAccount;
+  if (wantsBrowser && !offered) {
+    throw new PiError(
+      "USAGE",
+      `${shown} has no sign-in that pi may use`,
+      `\`pi auth login ${provider}\` takes its key.`,
+    );
+  }
+  const signIn = async (chosen: BrowserSignIn) => (await import("./sign-in.ts")).signIn(chosen, options);
+  if (offered && (wantsBrowser || models.isPlan(provider))) return signIn(offered);
+  const question = `API key for ${shown} (not shown)${offered ? `, or Enter to sign in with ${offered.service}` : ""}: `;
+  const key = typing ? await readAnswer(question, { hidden: true }) : await readPiped();
+  if (offered && typing && key === "") return signIn(offered);
   await saveApiKey(agentDir, provider, key ?? cancelled());
   const hint = `\`pi --provider ${provider}\` uses it.`;
   report({ level: "info", message: `Saved the key for ${shown} in ${authPath(agentDir)}.`, hint });

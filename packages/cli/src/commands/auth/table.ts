@@ -3,12 +3,22 @@ import { type CommandRow, IDLE_YES, JSON_OUTPUT } from "@pi-market/core/extensio
 export const authCommands: CommandRow[] = [
   {
     usage: "auth",
-    summary: "store, remove and list the API keys of model providers",
+    summary: "store, remove and list the API keys and sign-ins of model providers",
     subcommands: [
       {
         usage: "login [provider]",
-        summary: "store an API key, typed unseen or piped in",
-        flags: [{ flags: "--api-key", description: "changes nothing: the key is never an argument" }, IDLE_YES],
+        summary: "sign in with ChatGPT or OpenRouter, or store an API key, typed unseen or piped in",
+        flags: [
+          {
+            flags: "--api-key",
+            description: "ask for a key, which is never an argument",
+            conflicts: ["browser", "newAccount"],
+          },
+          { flags: "--browser", description: "sign in with a browser" },
+          { flags: "--no-browser", description: "the same, but only print the address of the sign-in page" },
+          { flags: "--new-account", description: "sign in with another ChatGPT account or workspace than last time" },
+          IDLE_YES,
+        ],
         load: () => import("./login.ts"),
       },
       {

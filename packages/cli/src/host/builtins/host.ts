@@ -1,10 +1,12 @@
 import { join } from "node:path";
+import { tryOrUndefined } from "@pi-market/core/base/errors";
 import { readJson } from "@pi-market/core/base/json";
 import { recordOf } from "@pi-market/core/base/record";
 import { type Locations, projectsOf } from "@pi-market/core/config/locations";
 import type { Builtin, BuiltinHost } from "@pi-market/core/extensions/types/builtin";
 import { authPath, readAuthFile } from "@pi-market/core/models/auth-file";
 import { ModelRegistry } from "@pi-market/core/models/registry";
+import { chatGptPath, readChatGptFile } from "@pi-market/core/sign-in/chatgpt-file";
 import { readConsent, recordAnswers } from "@pi-market/core/trust/consent";
 import type { DeclaredItem } from "@pi-market/core/trust/declared";
 import { declaredItem } from "@pi-market/core/trust/declared-items";
@@ -36,8 +38,10 @@ export function builtinHost(builtin: Pick<Builtin, "name">, locations: Locations
     storedVariables: (provider) => readAuthFile(authPath(agentDir)).get(provider)?.env ?? {},
     storeAddress: async (...args) => (await import("@pi-market/core/models/auth-file")).saveAddress(agentDir, ...args),
     holdsStoredKey: (text) =>
-      [authPath(agentDir), join(agentDir, "models.json")].some((path) =>
-        keysIn(readJson(path)).some((key) => text.includes(key)),
-      ),
+      keysIn({
+        auth: readJson(authPath(agentDir)),
+        models: readJson(join(agentDir, "models.json")),
+        plan: tryOrUndefined(() => readChatGptFile(chatGptPath(agentDir))),
+      }).some((key) => text.includes(key)),
   };
 }

@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import { dirname, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, PiError } from "@pi-market/core/base/errors";
+import { unfinishedWork } from "@pi-market/core/base/exit-cleanup";
 import { extensionBeingLoaded } from "@pi-market/core/extensions/loaded";
 import type { Owner } from "@pi-market/core/extensions/owner";
 import type { Runtime } from "@pi-market/core/runtime/runtime";
@@ -47,6 +48,7 @@ export async function runUntilExit(
       const flushed = flushOutput();
       // Whoever sent a signal may have stopped reading.
       await (code > 128 ? Promise.race([flushed, sleep(SHUTDOWN_MS)]) : flushed);
+      await unfinishedWork();
     }
     if (code <= 128) releaseRunningProcesses();
     return process.exit(code || Number(hadUncaughtError));

@@ -5,6 +5,7 @@ import { ProviderError } from "../provider-error.ts";
 import { ServerEvents } from "../sse.ts";
 import type { WireFormat } from "../stream.ts";
 import { bearerHeader, finalPayload, postJson } from "../transport.ts";
+import { forChatGptPlan } from "./chatgpt-plan.ts";
 import { OutputCollector } from "./output.ts";
 import { buildRequest } from "./request.ts";
 
@@ -18,7 +19,8 @@ function reasonOf(name: string, { status, incomplete_details }: Response): strin
 }
 
 export const streamReply: WireFormat = async (model, context, options, reply) => {
-  const body = await finalPayload(buildRequest(model, context, options), model, options);
+  const payload = await finalPayload(buildRequest(model, context, options), model, options);
+  const body = model.compat?.chatgptPlan ? forChatGptPlan(payload) : payload;
   const response = await postJson(model, options, { path: "/responses", headers: bearerHeader(options), body });
   reply.start();
 

@@ -2,22 +2,19 @@ import { Container, Spacer, Text } from "@earendil-works/pi-tui";
 import { abortable } from "@pi-market/core/base/async";
 import { messageOf, PiError } from "@pi-market/core/base/errors";
 import { printableLine } from "@pi-market/core/base/printable";
-import type { OAuthCredentials, OAuthLoginCallbacks } from "@pi-market/core/models/provider-config";
+import type { OAuthLoginCallbacks } from "@pi-market/core/models/provider-config";
 import { lineInput } from "../../../ui/dialogs/ask-text.ts";
 import { choose } from "../../../ui/dialogs/choose.ts";
 import { cancelHint, type DialogMaker, Panel } from "../../../ui/dialogs/panel.ts";
 import { currentTheme } from "../../../ui/theme/current.ts";
 import { cancellation, withProgress } from "../../dialogs/progress.ts";
 import type { SlashServices } from "../context.ts";
-
-type Login = (callbacks: OAuthLoginCallbacks) => Promise<OAuthCredentials>;
-
-/** Takes the user through an extension's sign-in. Its address stays in sight while it asks for a code. */
-export async function signIn(
+/** Takes the user through a sign-in. Its address stays in sight while it asks for a code. */
+export async function signIn<Result>(
   { dialogs, screen }: Pick<SlashServices, "dialogs" | "screen">,
   name: string,
-  login: Login,
-): Promise<OAuthCredentials> {
+  login: (callbacks: OAuthLoginCallbacks) => Promise<Result>,
+): Promise<Result> {
   const title = `Sign in to ${printableLine(name)}`;
   const instructionsView = new Container();
   const over = new AbortController();

@@ -11,15 +11,21 @@ import type { SlashContext } from "../context.ts";
 export type LoginOption = Choice<() => Promise<unknown>>;
 
 /** After a login: the provider's model is used at once, unless the conversation has one that works. */
-export async function useProvider(ctx: SlashContext<"screen">, provider: string, done: string): Promise<void> {
+export async function useProvider(
+  ctx: SlashContext<"screen">,
+  provider: string,
+  done: string,
+  hint?: string,
+): Promise<void> {
   const { session } = ctx.runtime;
   const { models, selection, settings } = session;
-  const hadModel = selection.model && models.hasConfiguredAuth(selection.model);
+  const awaited = models.isPlan(provider) ? selection.awaitedModel : undefined;
+  const hadModel = selection.model && models.hasConfiguredAuth(selection.model) && !awaited;
   await models.refresh();
   await discoverModels(session, [provider]);
   const offersModels = models.getAvailable().some((model) => model.provider === provider);
   if (!hadModel && offersModels && selection.model?.provider !== provider) {
-    const model = chooseModel(models, { provider, settings })?.model;
+    const model = chooseModel(models, { provider, settings, ...awaited })?.model;
     if (model) await selection.setModel(model);
     // Such a provider would not be chosen at the next start.
     if (model && models.needsNaming(provider))
@@ -29,6 +35,7 @@ export async function useProvider(ctx: SlashContext<"screen">, provider: string,
   const using = model?.provider === provider ? ` Using ${provider}/${model.id}.` : "";
   ctx.report({
     level: "info",
+    hint,
     message: `${done}.${using || (offersModels ? " /model chooses one of its models." : "")}`,
   });
   ctx.screen.redraw();

@@ -1,5 +1,4 @@
-import { spawn } from "node:child_process";
-import { helperEnv, programPath, windowsProgram } from "@pi-market/core";
+import { childProcess, helperEnv, programPath, windowsProgram } from "../base/helper-programs.ts";
 
 const OPENERS: Record<string, [string, ...string[]]> = {
   darwin: ["open"],
@@ -18,7 +17,8 @@ export function openBrowser(url: string): boolean {
   if (!address) return false;
   const [command, ...args] = process.env.BROWSER ? [process.env.BROWSER] : (OPENERS[process.platform] ?? ["xdg-open"]);
   try {
-    spawn(programPath(command), [...args, address], { env: helperEnv(), stdio: "ignore", detached: true })
+    childProcess()
+      .spawn(programPath(command), [...args, address], { env: helperEnv(), stdio: "ignore", detached: true })
       .on("error", () => {})
       .unref();
   } catch {
