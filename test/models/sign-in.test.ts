@@ -298,6 +298,30 @@ test("whatever names openai-codex gets one message that leads to the sign-in, an
   expect(service.model.requests.map(({ body }) => body.model)).toEqual(["gpt-5.5", "gpt-5.5", "plan-one", "plan-one"]);
 });
 
+test("a plan that upstream keeps under openai leads to the sign-in too", async () => {
+  const user = new User();
+  writeFiles(user.agentDir, { "settings.json": { defaultProvider: "openai" }, "auth.json": { openai: UPSTREAMS } });
+  expect(await user.pi(["-p", "hi"])).toMatchObject({ code: 1, stderr: expect.stringContaining(LOGIN) });
+});
+
+test("version 1 of the file opens, and a newer or damaged one is named, unquoted, and stops no other provider", async () => {
+  const [user, service] = [new User(), await startSignInServer()];
+  const tokens = { access: "SECRET-access", refresh: "SECRET-refresh", expires: 9e15, renewAt: 9e15 };
+  const file = { version: 1, standIn: service.url, registration: { clientId: "c" }, tokens, models: [{ id: "m" }] };
+  service.access.add(tokens.access);
+  (await startModelServer(["other"])).configure(user);
+  const run = (content: object | string) => {
+    writeFiles(user.agentDir, { "chatgpt-auth.json": content });
+    return user.pi(["--provider", "openai-codex", "-p", "hi"]);
+  };
+  expect((await run(file)).stdout).toBe("hello\n");
+  expect((await run({ ...file, version: 2 })).stderr).toContain("FILE_NEWER");
+  const damaged = await run(JSON.stringify(file).replace('"SECRET', "SECRET"));
+  expect(damaged.stderr).toContain("chatgpt-auth.json is damaged");
+  expect(await user.pi(["-p", "hi"])).toEqual({ code: 0, stdout: "other\n", stderr: "" });
+  expectNoToken(user, damaged);
+});
+
 test("/login signs in by browser or by a pasted address, and takes up the model of the settings", async (context) => {
   needsTmux(context);
   const service = await startSignInServer();

@@ -105,7 +105,10 @@ export class ModelSelection {
 
   #planModelMeant(recorded: { provider: string; modelId: string } | null): { pattern?: string } | undefined {
     if (recorded) return recorded.provider === CHATGPT ? { pattern: recorded.modelId } : undefined;
-    const { defaultProvider, defaultModel } = this.#session.settings;
+    const { models, settings } = this.#session;
+    const { defaultProvider, defaultModel } = settings;
+    // Upstream also keeps a plan's sign-in under this name.
+    if (defaultProvider === "openai" && models.hasStoredKey("openai") && !models.keySource("openai")) return {};
     return [defaultProvider ?? defaultModel, ...this.#patterns].some(namesPlan) ? {} : undefined;
   }
 
