@@ -19,12 +19,16 @@ const MODULES = [
   ].map((library) => ({ name: library.replace("@", "").replaceAll("/", "-"), specifiers: [library], library })),
 ];
 
+/** Names that start a mode lie with the commands, where a module's file adds them to the one of the same name. */
+const sources = new Map(
+  ["src/sdk/supplied", "src/commands/supplied"].flatMap((folder) =>
+    readdirSync(new URL(`../${folder}`, import.meta.url)).map((file) => [parse(file).name, `${folder}/${file}`]),
+  ),
+);
+
 export const suppliedEntryPoints = [
   ...MODULES.flatMap(({ name, library }) => (library ? { in: library, out: `supplied-${name}` } : [])),
-  ...readdirSync(new URL("../src/sdk/supplied", import.meta.url)).map((file) => ({
-    in: `src/sdk/supplied/${file}`,
-    out: `supplied-${parse(file).name}`,
-  })),
+  ...[...sources].map(([name, source]) => ({ in: source, out: `supplied-${name}` })),
 ];
 
 /** What host/supplied-modules.ts reads. `exportsOf` maps each built entry to its exports. */

@@ -1,34 +1,3 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { cacheCodeIn } from "@pi-market/core/base/code-cache";
-import { currentFolder } from "@pi-market/core/base/folders";
-import { allowSlowConnections } from "@pi-market/core/base/slow-connections";
-import { getAgentDir } from "@pi-market/core/config/locations";
-import { namesOf } from "@pi-market/core/extensions/types/command-row";
-import { recoverWrites } from "@pi-market/core/files/recover-writes";
-import { CommanderError } from "commander";
-import { normalizeArgs } from "./commands/normalize-args.ts";
-import { runCommand } from "./commands/program.ts";
-import { commands } from "./commands/table.ts";
-import { report, reportError } from "./io/report.ts";
-import { watchOutput } from "./io/stdout.ts";
+import { runCli } from "./commands/run-cli.ts";
 
-async function main(): Promise<void> {
-  watchOutput();
-  allowSlowConnections();
-  // Fails where the folder has been deleted, before any command trips over that in its own way.
-  if (!process.argv.some((arg) => /^(-v|--version|-h|--help)$/.test(arg))) currentFolder();
-  const names = commands.flatMap(namesOf);
-  const args = normalizeArgs(process.argv.slice(2), names);
-  await recoverWrites(report);
-  if (names.includes(args[0] ?? "")) return runCommand(commands, args);
-  // A look at the help makes no agent folder.
-  if (existsSync(getAgentDir())) cacheCodeIn(join(getAgentDir(), "cache/code"));
-  return (await import("./commands/run/run.ts")).runAgent(args);
-}
-
-main().catch((error) => {
-  // Commander throws once it has printed the help or the version.
-  process.exitCode = error instanceof CommanderError ? error.exitCode : 1;
-  if (!(error instanceof CommanderError)) reportError(error);
-});
+void runCli(process.argv.slice(2));

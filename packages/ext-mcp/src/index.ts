@@ -6,9 +6,15 @@ import { startBridge } from "./session/bridge.ts";
 // A start needs both, and one chunk loads faster than two.
 export { listTrustItems } from "./config/trust-items.ts";
 
+const serversOf = (pi: ExtensionAPI, host: BuiltinHost) =>
+  openServers(host, pi.getTrustedItems<NamedEntry>(), () => pi.getMcpServers());
+
 export default function mcp(pi: ExtensionAPI, host: BuiltinHost): void {
-  startBridge(
-    pi,
-    openServers(host, pi.getTrustedItems<NamedEntry>(), () => pi.getMcpServers()),
-  );
+  const servers = serversOf(pi, host);
+  startBridge(pi, () => servers);
+}
+
+/** For `createMcpExtension`, whose factory is not told the session's folder. */
+export function embedBridge(pi: ExtensionAPI, hostAt: (cwd: string) => BuiltinHost): void {
+  startBridge(pi, (cwd) => serversOf(pi, hostAt(cwd)), true);
 }

@@ -2,7 +2,7 @@ import { PiError } from "@pi-market/core/base/errors";
 import { resolveUserPath } from "@pi-market/core/base/paths";
 
 /** Upstream's short flags of several letters, which commander would read as a group of single ones. */
-const LONG_FLAGS: Record<string, string> = {
+export const LONG_FLAGS: Record<string, string> = {
   "-xt": "--exclude-tools",
   "-nbt": "--no-builtin-tools",
   "-nt": "--no-tools",

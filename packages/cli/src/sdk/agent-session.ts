@@ -49,6 +49,11 @@ export class AgentSession {
     this.#runtime = runtime;
   }
 
+  /** @internal */
+  get runtime(): Runtime {
+    return this.#runtime;
+  }
+
   get #current() {
     return this.#runtime.session;
   }

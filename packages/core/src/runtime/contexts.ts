@@ -153,7 +153,7 @@ export function commandContext(
   return joined(base, members);
 }
 
-function replacedContext(runtime: Runtime, owner: Owner): ReplacedSessionContext {
+export function replacedContext(runtime: Runtime, owner: Owner): ReplacedSessionContext {
   const { session } = runtime;
   const members = guarded<Own<ReplacedSessionContext, ExtensionCommandContext>>(owner, "ctx", access.replacedCtx, {
     sendMessage: (message, options) => sendMessage(session, message, options),

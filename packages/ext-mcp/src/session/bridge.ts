@@ -21,6 +21,8 @@ export class Bridge implements ServerContext {
   readonly pi: ExtensionAPI;
   readonly ctx: ExtensionContext;
   readonly configured: Servers;
+  /** Another extension runs it, and picks among its tools as they are registered, by their labels. */
+  readonly isEmbedded: boolean;
   readonly cache: CatalogCache;
   servers: ManagedServer[] = [];
   readonly #registrar = new ToolRegistrar(this);
@@ -35,7 +37,8 @@ export class Bridge implements ServerContext {
   readonly #reported = new Set<string>();
   readonly #closing: Promise<void>[] = [];
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, configured: Servers) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, configured: Servers, isEmbedded: boolean) {
+    this.isEmbedded = isEmbedded;
     this.pi = pi;
     this.ctx = ctx;
     this.configured = configured;
@@ -150,7 +153,7 @@ export class Bridge implements ServerContext {
 }
 
 /** Brings the tools, resources and prompts of `configured` into the session of `pi`. Call it from the factory. */
-export function startBridge(pi: ExtensionAPI, configured: Servers): void {
+export function startBridge(pi: ExtensionAPI, configured: (cwd: string) => Servers, isEmbedded = false): void {
   let bridge: Bridge | undefined;
 
   pi.registerCommand("mcp", {
@@ -161,7 +164,7 @@ export function startBridge(pi: ExtensionAPI, configured: Servers): void {
   pi.on(
     "session_start",
     async (_event, ctx) => {
-      bridge = new Bridge(pi, ctx, configured);
+      bridge = new Bridge(pi, ctx, configured(ctx.cwd), isEmbedded);
       bridge.sync();
       if (!ctx.hasUI) await bridge.waitForStartup();
     },
@@ -186,5 +189,7 @@ export function startBridge(pi: ExtensionAPI, configured: Servers): void {
     return { action: "handled" };
   });
   pi.on("before_agent_start", async (_event, ctx) => ({ message: await bridge?.beforeRun(ctx.signal) }), FIRST);
+  // Extensions written for upstream call this handler to wait for the servers.
+  if (isEmbedded) pi.on("tool_call", (_event, ctx) => bridge?.waitForStartup(ctx.signal));
   pi.on("session_shutdown", () => bridge?.close());
 }

@@ -20,6 +20,7 @@ export function serverTool(bridge: Bridge, planned: PlannedTool): ToolDefinition
   return {
     name,
     get label() {
+      if (bridge.isEmbedded) return printableLine(`${server.name}/${tool.name}`);
       return printableLine(`${server.name}: ${tool.title ?? tool.name}`, 100);
     },
     description: tool.description,

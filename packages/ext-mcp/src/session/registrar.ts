@@ -30,7 +30,7 @@ export class ToolRegistrar {
     }
     const isFirst = !this.#isStarted;
     this.#isStarted = true;
-    if (!isFirst || !this.#registerLazily(plan)) this.#registerAll(plan);
+    if (!isFirst || bridge.isEmbedded || !this.#registerLazily(plan)) this.#registerAll(plan);
   }
 
   #register(tool: ToolDefinition): void {

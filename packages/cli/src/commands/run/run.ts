@@ -71,7 +71,10 @@ async function separateSubcommandArgs(argv: string[]): Promise<string[]> {
 }
 
 /** Starts the agent, in the mode that the command line and the terminal call for. */
-export async function runAgent(argv: string[], hooks?: Pick<Invocation, "afterStart" | "beforeLoad">): Promise<never> {
+export async function runAgent(
+  argv: string[],
+  hooks?: Pick<Invocation, "afterStart" | "beforeLoad" | "extensionFactories">,
+): Promise<never> {
   if (/^[a-z]+$/.test(argv[0] ?? "")) await (await import("./first-word.ts")).refuseTypo(argv);
   // Programs that pi starts can tell so by these.
   Object.assign(process.env, { AI_AGENT: "pi", PI_CODING_AGENT: "true" });

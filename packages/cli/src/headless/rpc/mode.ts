@@ -1,27 +1,23 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { deferred } from "@pi-market/core/base/async";
 import type { Report } from "@pi-market/core/base/diagnostic";
-import { errorDiagnostic, messageOf, PiError } from "@pi-market/core/base/errors";
+import { errorDiagnostic, PiError } from "@pi-market/core/base/errors";
 import { printableLine } from "@pi-market/core/base/printable";
 import { abortUserBash } from "@pi-market/core/runtime/user-bash";
 import { createRuntime, type ModeOptions } from "../../host/session/create-runtime.ts";
 import type { Invocation } from "../../host/session/invocation.ts";
 import { runUntilExit } from "../../host/session/run-until-exit.ts";
 import { themeExtension } from "../../host/session/themes.ts";
-import { readLines } from "../../io/read-lines.ts";
 import { report } from "../../io/report.ts";
 import { reserveStdout } from "../../io/stdout-guard.ts";
 import { writeEvent } from "../wire-events.ts";
 import { RpcConsent } from "./consent.ts";
 import { Dialogs, sendUiRequest } from "./dialogs.ts";
-import { type Request, refuse, Server } from "./server.ts";
+import { serveInput, untilShutdown } from "./input.ts";
+import { Server } from "./server.ts";
 import { rpcUi } from "./ui.ts";
 
-const MAX_RECORD_MB = 64;
 /** A `project_trust` handler's dialog holds up every command, since there is no session yet. */
 const EARLY_DIALOG_MS = 20_000;
-/** How long unanswered commands get once the input has ended. The client may be gone. */
-const LAST_COMMANDS_MS = 5000;
 
 /** A client may hide stderr, so what went wrong is a notice too. */
 const reportToClient: Report = (diagnostic) => {
@@ -32,21 +28,6 @@ const reportToClient: Report = (diagnostic) => {
 };
 
 const reportErrorToClient = (error: unknown): void => reportToClient(errorDiagnostic(error));
-
-function parse(line: string | undefined): Request | undefined {
-  let id: string | undefined;
-  try {
-    if (line === undefined) throw new Error(`the record is over ${MAX_RECORD_MB} MB`);
-    if (!line.trim()) return undefined;
-    const record: Request | null = JSON.parse(line);
-    id = record?.id;
-    if (typeof record?.type !== "string") throw new Error('expected an object with a "type"');
-    return record;
-  } catch (error) {
-    refuse({ id, type: "parse" }, `Failed to parse command: ${messageOf(error)}`);
-    return undefined;
-  }
-}
 
 /** Serves one client on stdin and stdout, until its input ends or an extension asks to exit. */
 export function rpcMode(invocation: Invocation): Promise<never> {
@@ -90,33 +71,14 @@ export function rpcMode(invocation: Invocation): Promise<never> {
   server.waitFor(loaded.promise);
   server.holdFor(started.promise);
 
-  async function serveInput(): Promise<void> {
-    for await (const line of readLines(process.stdin, MAX_RECORD_MB * 1024 ** 2)) {
-      const request = parse(line);
-      if (request?.type === "extension_ui_response")
-        for (const each of [dialogs, consent.dialogs]) each.answer(request);
-      else if (request) {
-        firstCommand.resolve();
-        server.accept(request);
-      }
-    }
-    for (const each of [dialogs, consent.dialogs]) each.close();
-    await Promise.race([
-      consent.whenAnswered().then(() => server.answered()),
-      started.promise.then(() => sleep(LAST_COMMANDS_MS)),
-    ]);
-  }
-
-  async function untilShutdown(): Promise<void> {
-    await shutdown.promise;
-    do {
-      await server.answered();
-      await runtime.drain();
-    } while (server.busy);
-  }
-
   return runUntilExit(runtime, async () => {
-    const inputEnded = serveInput().catch(reportErrorToClient);
+    const inputEnded = serveInput({
+      server,
+      dialogs,
+      consent,
+      started: started.promise,
+      onCommand: firstCommand.resolve,
+    }).catch(reportErrorToClient);
     const result = await invocation.loadSession(runtime);
     if (result.exitCode !== undefined) return result.exitCode;
     if (result.args.length > 0) {
@@ -124,7 +86,7 @@ export function rpcMode(invocation: Invocation): Promise<never> {
     }
     await runtime.start({ reason: "startup" }, undefined, loaded.resolve);
     started.resolve();
-    await Promise.race([inputEnded, untilShutdown()]);
+    await Promise.race([inputEnded, untilShutdown(shutdown.promise, server, runtime)]);
     dialogs.close();
     return 0;
   });

@@ -65,7 +65,8 @@ export function createRuntime(
     choices,
     gate,
     beforeLoad,
-  }: Pick<Invocation, "locations" | "choices" | "gate" | "beforeLoad">,
+    extensionFactories = [],
+  }: Pick<Invocation, "locations" | "choices" | "gate" | "beforeLoad" | "extensionFactories">,
   { ask, adopt, settings, onWorkspace, onConfinedOutput, ...parts }: ModeOptions,
   listener: (event: SessionEvent) => void = reportExtensionErrors(parts.report),
 ): Runtime {
@@ -82,6 +83,7 @@ export function createRuntime(
     },
     // The built-in ones come last here, since an embedding program's unnamed extensions are named by their place.
     extensionFactories: (workspace) => [
+      ...extensionFactories,
       ...(parts.extensionFactories?.(workspace) ?? []),
       ...builtinExtensions(workspace, gate, parts.report),
       writers.extensionFor(workspace),

@@ -1,5 +1,6 @@
 import type { Report } from "@pi-market/core/base/diagnostic";
 import type { Locations } from "@pi-market/core/config/locations";
+import type { InlineExtension } from "@pi-market/core/extensions/types/api";
 import type { RunChoices } from "@pi-market/core/runtime/options";
 import type { Runtime } from "@pi-market/core/runtime/runtime";
 import type { OpenOptions } from "../trust/gate.ts";
@@ -34,6 +35,8 @@ export interface Invocation {
   loadSession(runtime: Runtime): Promise<LoadResult>;
   /** Work that goes on beside the terminal, once its session has started. */
   afterStart?(runtime: Runtime, report: Report): Promise<void>;
+  /** Those of a program that runs the command in its own process. */
+  extensionFactories?: InlineExtension[];
   /** Throws to refuse a load or a reload. */
   beforeLoad?(): Promise<void>;
 }

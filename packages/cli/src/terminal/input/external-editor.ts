@@ -9,6 +9,7 @@ import { readText } from "@pi-market/core/base/files";
 import { requireWorkingFolder } from "@pi-market/core/base/folders";
 import { helperEnv, systemShell } from "@pi-market/core/base/helper-programs";
 import { readSettings } from "@pi-market/core/config/settings";
+import { editorCommand } from "../../io/editor-command.ts";
 import type { TextField } from "../../ui/dialogs/ask-text.ts";
 import type { Screen } from "../screen/screen.ts";
 import type { InputContext } from "./prompt-editor.ts";
@@ -26,15 +27,8 @@ export async function openExternalEditor(
   given?: string,
 ): Promise<void> {
   const { agentDir, cwd } = ctx.runtime.session.workspace.locations;
-  const { externalEditor } = (await readSettings(agentDir)).settings;
-  const { VISUAL, EDITOR } = process.env;
+  const command = given || editorCommand((await readSettings(agentDir)).settings);
   const windows = process.platform === "win32";
-  const command =
-    given ||
-    (typeof externalEditor === "string" && externalEditor) ||
-    VISUAL ||
-    EDITOR ||
-    (windows ? "notepad" : "nano");
   requireWorkingFolder(cwd);
   const folder = await mkdtemp(resolve(tmpdir(), "pi-prompt-"));
   const release = deleteOnExit(folder);

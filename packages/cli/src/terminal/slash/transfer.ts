@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { PiError } from "@pi-market/core/base/errors";
 import { resolveUserPath } from "@pi-market/core/base/paths";
 import { realTarget } from "@pi-market/core/base/real-target";
-import { sizeOfFile, withLines } from "@pi-market/core/session/read-file";
-import { SessionManager } from "@pi-market/core/session/session-manager";
+import type { SessionManager } from "@pi-market/core/session/session-manager";
+import { importCopy } from "../../host/session/import-copy.ts";
 import { confirm } from "../../ui/dialogs/choose.ts";
 import { defaultPageName, exportHtml } from "../../ui/export/html.ts";
 import { saveExport } from "../../ui/export/save.ts";
@@ -31,21 +31,10 @@ export async function exportSession({ runtime, dialogs, report }: SlashContext, 
   report({ level: "info", message: `Exported to ${path}` });
 }
 
-/** Goes on in a copy, which keeps the session's folder where that exists, and its id where that is free. */
 export async function importSession(ctx: SlashContext, typed: string): Promise<void> {
   if (!typed) throw new PiError("USAGE", "/import needs a file", "Name a session's .jsonl file.");
   const { log } = ctx.runtime.session;
   const path = pathFrom(log, typed);
-  if (sizeOfFile(path) === undefined)
-    throw new PiError("SESSION_NOT_FOUND", `There is no session at ${path}`, "Name a session's .jsonl file.");
-  const header = withLines(path, (first) => first);
-  const cwd = header.cwd && existsSync(header.cwd) ? header.cwd : log.getCwd();
-  const dir = log.getCustomSessionDir();
-  const id = SessionManager.findById(cwd, header.id, dir) ? undefined : header.id;
-  const copy = SessionManager.forkFrom(path, cwd, dir, { id });
-  copy.release();
-  const file = copy.getSessionFile();
-  if (!file || !existsSync(file))
-    throw new PiError("SESSION_STATE", `${path} holds no conversation`, "Name another file.");
+  const { file, cwd } = importCopy(log, path);
   reportSessionChange(ctx, await ctx.runtime.switchSession(file), `Imported ${path}; working in ${cwd}`);
 }
