@@ -1,24 +1,6 @@
-import type { ToolDefinition } from "@pi-market/core/extensions/types/tool";
-import { toolViews } from "../../ui/components/tool-views.ts";
-import * as tools from "./coding-agent.tools.ts";
-
 export { AssistantMessageComponent } from "../../ui/components/assistant-message.ts";
 export { BorderedLoader } from "../../ui/components/bordered-loader.ts";
 export { CustomEditor } from "../../ui/components/custom-editor.ts";
 export { UserMessageComponent } from "../../ui/components/user-message.ts";
+export { truncateToVisualLines } from "../../ui/components/visual-lines.ts";
 export { keyHint, keyText, rawKeyHint } from "../../ui/keys/hints.ts";
-
-function withViews<TOptions>(create: (cwd: string, options?: TOptions) => ToolDefinition): typeof create {
-  return (cwd, options) => {
-    const tool = create(cwd, options);
-    return { ...tool, ...toolViews(tool.name) };
-  };
-}
-
-export const createBashToolDefinition = withViews(tools.createBashTool);
-export const createEditToolDefinition = withViews(tools.createEditTool);
-export const createFindToolDefinition = withViews(tools.createFindTool);
-export const createGrepToolDefinition = withViews(tools.createGrepTool);
-export const createLsToolDefinition = withViews(tools.createLsTool);
-export const createReadToolDefinition = withViews(tools.createReadTool);
-export const createWriteToolDefinition = withViews(tools.createWriteTool);

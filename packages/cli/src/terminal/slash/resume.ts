@@ -1,10 +1,9 @@
-import { rm } from "node:fs/promises";
 import { PiError } from "@pi-market/core/base/errors";
 import { allSessionDirs, getDefaultSessionDir, type SessionFile, sessionFiles } from "@pi-market/core/session/folders";
 import { describeSessions, type SessionInfo } from "@pi-market/core/session/listing";
 import { chosenSessionDir, findSession } from "../../host/session/find-session.ts";
 import type { Invocation } from "../../host/session/invocation.ts";
-import { withSessionLock } from "../../host/session/session-lock.ts";
+import { deleteSession, requireNotOpen, withSessionLock } from "../../host/session/session-lock.ts";
 import { askSessionName, confirmDeletion, sessionList } from "../../ui/dialogs/session-lists.ts";
 import { loadKeybindings } from "../../ui/keys/user-bindings.ts";
 import { setConfiguredTheme } from "../../ui/theme/current.ts";
@@ -27,8 +26,8 @@ async function rename(ctx: SlashContext, info: SessionInfo, isOpen: boolean): Pr
 }
 
 async function remove(ctx: SlashContext, info: SessionInfo, isOpen: boolean): Promise<void> {
-  if (isOpen) throw new PiError("SESSION_STATE", "That session is the open one", "Leave it with /new first.");
-  if (await ctx.dialogs.show(confirmDeletion(info))) await withSessionLock(info.path, () => rm(info.path));
+  requireNotOpen(isOpen);
+  if (await ctx.dialogs.show(confirmDeletion(info))) await deleteSession(info.path);
 }
 
 /** Resolves to a session's file. */

@@ -27,9 +27,18 @@ function nearestIndexed(colour: Color): Color {
 
 const colorMode = (): TerminalColorMode =>
   /^(truecolor|24bit)$/.test(process.env.COLORTERM ?? "") ? "truecolor" : "256color";
-const codeOf = (colour: Color, toAnsi: typeof foregroundAnsi): string =>
-  toAnsi(colorMode() === "truecolor" ? colour : nearestIndexed(colour), colorMode());
+const codeOf = (colour: Color, toAnsi: typeof foregroundAnsi, mode: TerminalColorMode): string =>
+  toAnsi(mode === "truecolor" ? colour : nearestIndexed(colour), mode);
 const attribute = (on: number, off: number, text: string): string => `\x1b[${on}m${text}\x1b[${off}m`;
+
+export interface ThemeOptions {
+  sourcePath?: string;
+  appearance?: "dark" | "light";
+  /** By default the terminal's. */
+  mode?: TerminalColorMode;
+  /** Roles that are drawn faint. */
+  dim?: readonly string[];
+}
 
 export class Theme implements ExtensionTheme {
   readonly name: string;
@@ -37,12 +46,14 @@ export class Theme implements ExtensionTheme {
   /** The background that it was made for. */
   readonly appearance: "dark" | "light";
   readonly #palette: Palette;
+  readonly #options: ThemeOptions;
   readonly #codes = new Map<string, string>();
 
-  constructor(name: string, palette: Palette, options: { sourcePath?: string; appearance?: "dark" | "light" } = {}) {
+  constructor(name: string, palette: Palette, options: ThemeOptions = {}) {
     this.name = name;
     this.sourcePath = options.sourcePath;
     this.#palette = palette;
+    this.#options = options;
     const panel = palette.userMessageBg;
     this.appearance = options.appearance ?? (panel && colorToOklch(parseColor(panel)).l > 0.5 ? "light" : "dark");
   }
@@ -55,7 +66,7 @@ export class Theme implements ExtensionTheme {
   }
 
   getColorMode(): TerminalColorMode {
-    return colorMode();
+    return this.#options.mode ?? colorMode();
   }
 
   style(
@@ -64,7 +75,7 @@ export class Theme implements ExtensionTheme {
   ): string {
     const code = (colour: string | Color | undefined, toAnsi: typeof foregroundAnsi): string | undefined => {
       if (!colour || process.env.NO_COLOR) return undefined;
-      return typeof colour === "string" ? this.#code(colour, toAnsi) : codeOf(colour, toAnsi);
+      return typeof colour === "string" ? this.#code(colour, toAnsi) : codeOf(colour, toAnsi, this.getColorMode());
     };
     return styleTextWithAnsi(text, code(fg, foregroundAnsi), code(bg, backgroundAnsi), attributes);
   }
@@ -82,13 +93,16 @@ export class Theme implements ExtensionTheme {
     const key = `${toAnsi === foregroundAnsi}:${role}`;
     const colour = this.#palette[role] ?? "";
     if (!this.#codes.has(key)) {
-      this.#codes.set(key, colour === "" || process.env.NO_COLOR ? "" : codeOf(parseColor(colour), toAnsi));
+      this.#codes.set(
+        key,
+        colour === "" || process.env.NO_COLOR ? "" : codeOf(parseColor(colour), toAnsi, this.getColorMode()),
+      );
     }
     return this.#codes.get(key) ?? "";
   }
 
   getFgAnsi(role: string): string {
-    return this.#code(role, foregroundAnsi);
+    return this.#code(role, foregroundAnsi) + (this.#options.dim?.includes(role) ? "\x1b[2m" : "");
   }
 
   getBgAnsi(role: string): string {
@@ -97,7 +111,7 @@ export class Theme implements ExtensionTheme {
 
   fg(role: string, text: string): string {
     const code = this.getFgAnsi(role);
-    return code ? `${code}${text}\x1b[39m` : text;
+    return code ? `${code}${text}\x1b[${this.#options.dim?.includes(role) ? "22;39" : "39"}m` : text;
   }
 
   bg(role: string, text: string): string {
