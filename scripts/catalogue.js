@@ -13,8 +13,9 @@ const { BUILTIN_PROVIDERS, formatAddress } = await createJiti(import.meta.url).i
 
 /** Switches for what pi never sends. */
 const UNUSED_COMPAT = /^(supportsStrict|supportsOpenAIGrammarTools|allowedFallbackModels)/;
-/** Here pi speaks the row's format for every model, or finds the address itself. */
+/** Here pi speaks the row's format, at the row's address, for every model. */
 const ONE_FORMAT = ["mistral", "openrouter", "amazon-bedrock"];
+const NEWER_LIMIT_FIELD = /^(qwen-token-plan|fireworks|huggingface|cloudflare-workers-ai)/;
 
 const scratch = mkdtempSync(join(tmpdir(), "pi-catalogue-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
@@ -44,7 +45,12 @@ const claudesOnVertex = () =>
     });
 
 /** What pi's formats need to know, and the source does not say. */
-function corrections(provider, { id, reasoning, cost }) {
+function corrections(provider, { id, api, reasoning, cost, compat }) {
+  // The source leaves out what is the default in its own package.
+  if (api === "openai-completions" && NEWER_LIMIT_FIELD.test(provider) && !compat?.maxTokensField)
+    return { compat: { maxTokensField: "max_completion_tokens" } };
+  if (api === "openai-responses" && /^(meta|opencode|cloudflare)/.test(provider))
+    return { compat: { promptCacheKeyMode: "enabled", sendSessionAffinityHeaders: true } };
   if (provider === "openrouter" && /^~?anthropic\//.test(id)) return { compat: { cacheControlFormat: "anthropic" } };
   // A router's price is that of the model that it picks.
   if (provider === "openrouter" && !cost.input && /^openrouter\/(?!free)/.test(id)) return { isPriceUnknown: true };

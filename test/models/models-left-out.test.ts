@@ -31,7 +31,7 @@ test("so is every other entry that gives no model, and a start names only what c
     foreign: { ...whole, api: "google-vertex" },
     keyless: { ...whole, apiKey: undefined },
     unset: { ...whole, apiKey: "$NOT_SET" },
-    empty: { ...whole, models: undefined },
+    empty: { ...whole, api: "google-generative-ai", models: undefined },
     odd: { ...whole, models: [...models, ...models, { id: "art", type: "image" }], modelOverrides: { n: {} } },
     OpenAI: { baseUrl: whole.baseUrl },
     anthropic: { base_url: whole.baseUrl },

@@ -46,6 +46,8 @@ export interface Usage extends TokenAmounts {
   totalTokens: number;
   /** In US dollars. */
   cost: TokenAmounts & { total: number };
+  /** Set where `cost` leaves out tokens of a model whose price is unknown. */
+  isCostUnknown?: boolean;
 }
 
 export type StopReason = "pending" | "stop" | "length" | "toolUse" | "error" | "aborted";
@@ -148,6 +150,15 @@ export interface Model {
   isPriceUnknown?: boolean;
   contextWindow: number;
   maxTokens: number;
+  /** In place of what pi assumes. Sizes of images are those of their Base64. */
+  inputLimits?: {
+    maxRequestBytes?: number;
+    images?: {
+      resize?: Partial<Record<"maxWidth" | "maxHeight" | "maxBytes" | "jpegQuality", number>>;
+      maxPerMessage?: number;
+      maxPerRequest?: number;
+    };
+  };
   headers?: Record<string, string>;
   samplingParams?: Record<string, unknown>;
   samplingParamsByThinkingLevel?: Partial<Record<ThinkingLevel, Record<string, unknown>>>;

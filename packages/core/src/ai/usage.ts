@@ -6,7 +6,7 @@ export function emptyUsage(): Usage {
 }
 
 /** Prices the tokens. The cost is also stored in `usage`, which extensions' providers rely on. */
-export function calculateCost(model: Pick<Model, "cost">, usage: Usage): Usage["cost"] {
+export function calculateCost(model: Pick<Model, "cost" | "isPriceUnknown">, usage: Usage): Usage["cost"] {
   const prompt = usage.input + usage.cacheRead + usage.cacheWrite;
   const tiers = model.cost.tiers?.toSorted((a, b) => b.inputTokensAbove - a.inputTokensAbove);
   const rates = tiers?.find((tier) => prompt > tier.inputTokensAbove) ?? model.cost;
@@ -15,6 +15,7 @@ export function calculateCost(model: Pick<Model, "cost">, usage: Usage): Usage["
   const cacheRead = (usage.cacheRead * rates.cacheRead) / 1e6;
   const cacheWrite = (usage.cacheWrite * rates.cacheWrite) / 1e6;
   usage.cost = { input, output, cacheRead, cacheWrite, total: input + output + cacheRead + cacheWrite };
+  if (model.isPriceUnknown && prompt + usage.output > 0) usage.isCostUnknown = true;
   return usage.cost;
 }
 
@@ -27,5 +28,11 @@ export function addUsage(a: Usage, b: Usage): Usage {
   });
   const reasoning = (a.reasoning ?? 0) + (b.reasoning ?? 0);
   const cost = { ...sum(a.cost, b.cost), total: a.cost.total + b.cost.total };
-  return { ...sum(a, b), ...(reasoning > 0 && { reasoning }), totalTokens: a.totalTokens + b.totalTokens, cost };
+  return {
+    ...sum(a, b),
+    ...(reasoning > 0 && { reasoning }),
+    totalTokens: a.totalTokens + b.totalTokens,
+    cost,
+    ...((a.isCostUnknown || b.isCostUnknown) && { isCostUnknown: true }),
+  };
 }

@@ -12,6 +12,7 @@ interface RequestLimits {
 
 /** Claude takes 100 images. Gemini and Bedrock take requests of 20 MB, of which the text needs a part. */
 const USUAL: RequestLimits = { count: 100, bytes: 15_000_000 };
+const IMAGES_SHARE = 3 / 4;
 
 /** Matched against a model's provider, API and address, since a user may name a provider anything. */
 const STRICTER: [RegExp, Partial<RequestLimits>][] = [
@@ -32,9 +33,14 @@ const DROPPED_NOTE = noteBlock(
   "An earlier image was left out to make room for newer ones. Read or fetch it again if need be.",
 );
 
-function limitsOf({ provider, api, baseUrl }: Model): RequestLimits {
+function limitsOf({ provider, api, baseUrl, inputLimits = {} }: Model): RequestLimits {
   const names = `${provider} ${api} ${URL.parse(baseUrl)?.hostname}`.toLowerCase();
-  return Object.assign({}, USUAL, ...STRICTER.flatMap(([pattern, limits]) => (pattern.test(names) ? [limits] : [])));
+  const stricter = STRICTER.flatMap(([pattern, limits]) => (pattern.test(names) ? [limits] : []));
+  const assumed: RequestLimits = Object.assign({}, USUAL, ...stricter);
+  const { maxRequestBytes, images: { maxPerRequest = assumed.count, maxPerMessage = Infinity } = {} } = inputLimits;
+  // A format may join several messages into one, so a message's limit holds for the request.
+  const count = Math.min(maxPerRequest, maxPerMessage);
+  return { ...assumed, count, bytes: maxRequestBytes ? maxRequestBytes * IMAGES_SHARE : assumed.bytes };
 }
 
 const isImage = (block: Content): block is ImageContent => block.type === "image" && Boolean(block.data);
@@ -74,7 +80,8 @@ async function fitOnce(image: ImageContent, limits: ImageLimits, fitted: Fitted)
 export async function fitRequest(messages: Message[], model: Model, signal?: AbortSignal): Promise<Message[]> {
   const { count, bytes, refusedTypes } = limitsOf(model);
   const batches = batchesOf(messages);
-  const sides = Math.min(count, batches.flat().length) > MANY_IMAGES ? DEFAULT_LIMITS : LARGEST_LIMITS;
+  const usual = Math.min(count, batches.flat().length) > MANY_IMAGES ? DEFAULT_LIMITS : LARGEST_LIMITS;
+  const sides = { ...usual, ...model.inputLimits?.images?.resize };
   const kept: { content: Content[]; bytes: number }[] = [];
   const fitted: Fitted = new Map();
   let keptBytes = 0;

@@ -16,6 +16,8 @@ export interface BuiltinProvider {
   isKeyGeneral?: boolean;
   /** Takes the key as a bearer token, in place of the format's own header. */
   keyHeader?: string;
+  /** Takes the session's id, by which the service routes and caches. */
+  sessionHeader?: string;
   /** Holds a token that is sent as `Authorization: Bearer`, and not as the API's own key. */
   tokenVariable?: string;
   /** The first that is set says where the variable's key belongs. The names are those of the SDKs and of LiteLLM. */
@@ -77,6 +79,7 @@ const opencode = (name: string, root: string): BuiltinProvider => ({
     "google-generative-ai": "/google/v1beta",
   },
   keyVariable: "OPENCODE_API_KEY",
+  sessionHeader: "x-opencode-session",
   defaultModel: "kimi-k3.1-pro",
   ...RESELLER,
 });

@@ -37,9 +37,12 @@ function firstOf<T>(providers: string[], look: (provider: string) => T | undefin
 const modelsOf = (registry: ModelRegistry, provider: string): Model[] =>
   registry.getProvider(provider)?.getModels() ?? [];
 
-/** The providers that a choice may fall on without naming them. */
+/** The providers that a choice may fall on without naming them. A server's list changes unseen, so it counts last. */
 const openProviders = (registry: ModelRegistry): string[] =>
-  registry.getProviderIds().filter((id) => !registry.needsNaming(id));
+  registry
+    .getProviderIds()
+    .filter((id) => !registry.needsNaming(id))
+    .sort((a, b) => Number(registry.usesServerList(a)) - Number(registry.usesServerList(b)));
 
 /** `models` are those of one provider. */
 function defaultAmong(registry: ModelRegistry, models: Model[]): Model | undefined {
@@ -47,8 +50,12 @@ function defaultAmong(registry: ModelRegistry, models: Model[]): Model | undefin
   return models.find(({ id }) => id === wanted) ?? models[0];
 }
 
-/** Many have AWS's or gcloud's files for other work, and do not expect their code to go to that account, or its bill. */
+/**
+ * Many have AWS's or gcloud's files for other work, and do not expect their code to go to that account, or its bill.
+ * The first in a server's list may be any kind of model, at any price.
+ */
 const mayBeDefault = (registry: ModelRegistry, provider: string): boolean =>
+  !registry.usesServerList(provider) &&
   !["aws-files", "google-files"].includes(registry.keySource(provider)?.kind ?? "");
 
 const normalizeName = (text: string): string => text.toLowerCase().replace(/[ ._]+/g, "-");
@@ -94,7 +101,8 @@ function match(registry: ModelRegistry, pattern: string, { provider, bringsKey }
   const rivals = (): string[] => {
     if (provider) return [];
     const isKeyed = prefix && registry.keySource(prefix)?.ready && !RESOLD_ONLY.test(pattern);
-    const isOwn = (id: string): boolean => !BUILTIN_PROVIDERS.has(id) || registry.isInFile(id);
+    const isOwn = (id: string): boolean =>
+      !registry.usesServerList(id) && (!BUILTIN_PROVIDERS.has(id) || registry.isInFile(id));
     return openProviders(registry).filter((id) => !isKeyed || isOwn(id));
   };
   const exact = (text: string): Model | undefined => {
@@ -118,7 +126,11 @@ function match(registry: ModelRegistry, pattern: string, { provider, bringsKey }
   const atProvider = (named: string): Model | undefined => {
     // OpenRouter's own models have its name in their ids.
     const unlistedId = prefix === "openrouter" && !/^[@~]|\//.test(id) ? `${prefix}/${id}` : id;
-    const found = isWholeId(named, id) ? undefined : (similar([named], available) ?? similar([named], listed));
+    // The server may have gained this very id since it gave its list.
+    const found =
+      registry.usesServerList(named) || isWholeId(named, id)
+        ? undefined
+        : (similar([named], available) ?? similar([named], listed));
     return found ?? registry.unlisted(named, unlistedId);
   };
   const anywhere = (): Model | undefined => {
@@ -223,7 +235,7 @@ export function modelsMatching(registry: ModelRegistry, pattern: string): ModelC
 }
 
 export function noModelError(agentDir: string, registry?: ModelRegistry): PiError {
-  const offered = registry?.getAvailable().find((model) => registry.needsNaming(model.provider));
+  const offered = registry?.getOffered().find((model) => registry.needsNaming(model.provider));
   if (offered) {
     const variable =
       registry?.hasOnlyGeneralKey(offered.provider) && BUILTIN_PROVIDERS.get(offered.provider)?.keyVariable;
@@ -231,6 +243,13 @@ export function noModelError(agentDir: string, registry?: ModelRegistry): PiErro
     const hint = `${subject} is used only where you name it: --model ${offered.provider}/${offered.id}, or defaultProvider in settings.`;
     return new PiError("NO_MODEL", "No model is chosen", hint);
   }
+  const own = registry?.getProviderIds().find((id) => registry.isInFile(id) && registry.usesServerList(id));
+  if (own && registry?.keySource(own)?.ready)
+    return new PiError(
+      "NO_MODEL",
+      "No model is chosen",
+      `\`pi --list-models\` shows those of ${own}. Name one with --model.`,
+    );
   if (registry?.keySource(AZURE)?.ready) return new PiError("NO_MODEL", "No model can be asked", NO_AZURE_RESOURCE);
   const google = registry?.keySource("google-vertex") ? " --provider google-vertex uses your Google credentials." : "";
   const aws =

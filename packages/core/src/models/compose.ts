@@ -7,6 +7,7 @@ import { catalogueModels } from "./catalogue.ts";
 import type { Environment } from "./config-value.ts";
 import type { ModelEntry, OAuthCredentials, ProviderConfig } from "./provider-config.ts";
 import { baseUrlOf } from "./server-address.ts";
+import { LISTING_FORMATS, readServerList } from "./server-list.ts";
 
 /** A provider once its built-in entry, `models.json` and extensions have each had their say, in that order. */
 export interface Provider extends Omit<ProviderConfig, "models"> {
@@ -15,6 +16,8 @@ export interface Provider extends Omit<ProviderConfig, "models"> {
   /** Whether `models.json` or an extension gave its address. */
   hasOwnAddress?: boolean;
   defaultModel?: string;
+  /** Nothing describes its models, so they are those that its server last listed. */
+  usesServerList?: boolean;
 }
 
 export const DEFAULT_WINDOW = 128_000;
@@ -41,11 +44,19 @@ function modelOf(provider: Omit<Provider, "models">, entry: ModelEntry): Model {
     maxTokens: 16_384,
     ...(provider.compat && { compat: provider.compat }),
   };
+  const override = provider.modelOverrides?.[entry.id];
   return {
-    ...overlay(overlay(defaults, entry), provider.modelOverrides?.[entry.id]),
+    ...overlay(overlay(defaults, entry), override),
+    ...(entry.isPriceUnknown && override?.cost && { isPriceUnknown: false }),
     id: entry.id,
     provider: provider.id,
   };
+}
+
+/** A model whose price nobody has given. One on the user's own machine costs nothing. */
+function unpricedModel(provider: Omit<Provider, "models">, entry: ModelEntry): Model {
+  const isFree = provider.id === "ollama" || provider.live;
+  return modelOf(provider, isFree ? entry : { ...entry, isPriceUnknown: true });
 }
 
 /** What pi knows of the service: by the provider's id, or else by its address. */
@@ -76,11 +87,19 @@ function forAccount({ id, oauth }: Omit<Provider, "models">, models: Model[], si
 
 const isChat = ({ type = "chat" }: ModelEntry): boolean => type === "chat";
 
+interface ComposeOptions {
+  env?: Environment;
+  signIn?: OAuthCredentials;
+  gateway?: string;
+  /** Has the lists that servers gave. */
+  agentDir?: string;
+}
+
 export function composeProvider(
   id: string,
   file: ProviderConfig | undefined,
   registered: ProviderConfig[],
-  { env = process.env, signIn, gateway }: { env?: Environment; signIn?: OAuthCredentials; gateway?: string } = {},
+  { env = process.env, signIn, gateway, agentDir }: ComposeOptions = {},
 ): Provider {
   const layers = [file, ...registered];
   const merge = (base: ProviderConfig): ProviderConfig =>
@@ -98,6 +117,8 @@ export function composeProvider(
     // Who describes a server and its models means those, whatever the name is also known for.
     defaultModel: (file?.baseUrl && file.models?.find(isChat)?.id) || row?.defaultModel,
   };
+  const isUndescribed = registered.length === 0 && !file?.models?.length && (!row || !!row.hostVariable);
+  const usesServerList = isUndescribed && !!provider.baseUrl && LISTING_FORMATS.includes(provider.api ?? "");
   /** What the user says of the provider outranks the catalogue, though not the user's own entries. */
   const fromCatalogue = (): ModelEntry[] => {
     const given = merge({});
@@ -109,6 +130,8 @@ export function composeProvider(
     });
   };
   const list = (): Model[] => {
+    if (usesServerList && agentDir)
+      return (readServerList(agentDir, provider)?.models ?? []).map((entry) => unpricedModel(provider, entry));
     const listed = registered.findLast((layer) => layer.models)?.models ?? [
       ...fromCatalogue(),
       ...(file?.models ?? []),
@@ -119,6 +142,7 @@ export function composeProvider(
   let models = signIn && provider.oauth?.modifyModels && forAccount(provider, list(), signIn);
   return {
     ...provider,
+    usesServerList,
     // Most starts look at one provider's models only.
     get models() {
       models ??= list();
@@ -139,5 +163,5 @@ export function unlistedModel(provider: Provider, id: string): Model | undefined
   const compat =
     provider.id === "openrouter" && /^~?anthropic\//.test(id) ? { cacheControlFormat: "anthropic" } : undefined;
   const entry = sibling ? { ...sibling, id, name: id, cost: undefined } : { id, ...(compat && { compat }) };
-  return api ? modelOf({ ...provider, api, baseUrl }, entry) : undefined;
+  return api ? unpricedModel({ ...provider, api, baseUrl }, entry) : undefined;
 }

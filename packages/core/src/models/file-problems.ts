@@ -64,7 +64,8 @@ export function findProviderProblems(file: ProviderConfig, state: ProviderState)
     const cause = causeFor(model, file, state);
     return cause ? [[name, cause]] : [];
   });
-  if (entries.length === 0 && models.length === 0 && !state.isLive && !BUILTIN_PROVIDERS.has(id)) {
+  const isAsked = state.provider.usesServerList && state.key?.ready;
+  if (entries.length === 0 && models.length === 0 && !state.isLive && !isAsked && !BUILTIN_PROVIDERS.has(id)) {
     const twin = [...BUILTIN_PROVIDERS.keys()].find((known) => known === id.toLowerCase());
     const hint = twin ? `The built-in one is "${twin}".` : `Give it "models", or name one: --model ${id}/ID.`;
     const isUsable = state.provider.api && state.provider.baseUrl;
@@ -77,7 +78,7 @@ export function findProviderProblems(file: ProviderConfig, state: ProviderState)
       found.push([`a field of ${id}`, ["mistake", "its name is misspelt", hint]]);
   }
   const unknown = Object.keys(file.modelOverrides ?? {}).filter((each) => !models.some((model) => model.id === each));
-  for (const each of state.isLive ? [] : unknown) {
+  for (const each of state.isLive || isAsked ? [] : unknown) {
     const hint = 'It applies only where you name that id. Check it, or add it to "models".';
     found.push([`the override of ${id}/${each}`, ["unused", "no listed model has that id", hint]]);
   }

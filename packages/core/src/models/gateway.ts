@@ -51,20 +51,24 @@ export function variableHeaders(provider: string, env: Environment): ProviderHea
   return Object.fromEntries(all.filter(([, value]) => value));
 }
 
-/** The request as a built-in service wants it: with the account in its address, and the key in its own header. */
+/** The request as a built-in service wants it: with the account in its address, and its own headers. */
 export function forService(model: Model, options: StreamOptions): [Model, StreamOptions] {
-  const { addressParts, keyHeader } = BUILTIN_PROVIDERS.get(model.provider) ?? {};
-  if (!addressParts && !keyHeader) return [model, options];
+  const { addressParts, keyHeader, sessionHeader } = BUILTIN_PROVIDERS.get(model.provider) ?? {};
+  if (!addressParts && !keyHeader && !sessionHeader) return [model, options];
   let { baseUrl } = model;
   for (const name of addressParts?.filter((each) => baseUrl.includes(`{${each}}`)) ?? []) {
     const value = (options.env?.[name] ?? process.env[name])?.trim();
     if (!value) throw new ModelFailure("request", `${model.provider} needs ${name}. Set it, or store it in auth.json.`);
     baseUrl = baseUrl.replace(`{${name}}`, encodeURIComponent(value));
   }
-  const { apiKey, ...keyless } = options;
-  if (!keyHeader || !apiKey) return [{ ...model, baseUrl }, options];
+  const { apiKey, sessionId } = options;
+  const headers = {
+    ...(keyHeader && apiKey && { [keyHeader]: `Bearer ${apiKey}` }),
+    ...(sessionHeader && sessionId && { [sessionHeader]: encodeURIComponent(sessionId) }),
+    ...(options.headers ?? model.headers),
+  };
   return [
     { ...model, baseUrl },
-    { ...keyless, headers: { [keyHeader]: `Bearer ${apiKey}`, ...options.headers } },
+    { ...options, headers, apiKey: keyHeader ? undefined : apiKey },
   ];
 }

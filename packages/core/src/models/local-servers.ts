@@ -54,12 +54,9 @@ export function localAddresses(env: Environment): LocalAddress[] {
   );
 }
 
-async function serverAt(address: LocalAddress, env: Environment): Promise<LocalServer> {
-  const { baseUrl, keyVariable } = address;
-  const headers = keyVariable ? { authorization: `Bearer ${env[keyVariable]}` } : undefined;
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const response = await fetch(`${baseUrl}/models`, { headers, signal, redirect: "error" });
-  const { data } = checkShape(ModelListSchema, await response.json(), baseUrl);
+/** The models to chat with in an answer from `/models`, and the kind of server where it shows. */
+export function readModelList(answer: unknown, source: string) {
+  const { data } = checkShape(ModelListSchema, answer, source);
   const owner = data.map(({ owned_by }) => OWNERS.get(owned_by ?? "")).find(Boolean);
   const models = data
     .filter(({ id }) => !/embed/i.test(id))
@@ -67,6 +64,15 @@ async function serverAt(address: LocalAddress, env: Environment): Promise<LocalS
       const window = owner ? undefined : listedWindow(entry);
       return { id: entry.id, ...(window && { contextWindow: window }) };
     });
+  return { owner, models };
+}
+
+async function serverAt(address: LocalAddress, env: Environment): Promise<LocalServer> {
+  const { baseUrl, keyVariable } = address;
+  const headers = keyVariable ? { authorization: `Bearer ${env[keyVariable]}` } : undefined;
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const response = await fetch(`${baseUrl}/models`, { headers, signal, redirect: "error" });
+  const { owner, models } = readModelList(await response.json(), baseUrl);
   const isLlama = response.headers.get("server") === "llama.cpp";
   return { ...address, ...owner, models, ...(isLlama && { isLlama, name: "llama.cpp" }) };
 }

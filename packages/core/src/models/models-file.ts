@@ -8,6 +8,13 @@ const Fields = Type.Record(Type.String(), Type.Unknown());
 const Size = Type.Number({ exclusiveMinimum: 0 });
 const rates = { input: Type.Number(), output: Type.Number(), cacheRead: Type.Number(), cacheWrite: Type.Number() };
 const shared = { name: Type.String(), api: Type.String(), baseUrl: Type.String(), headers: Strings, compat: Fields };
+const Count = Type.Optional(Type.Integer({ minimum: 1 }));
+const jpegQuality = Type.Optional(Type.Integer({ minimum: 1, maximum: 100 }));
+const resize = Type.Optional(Type.Object({ maxWidth: Count, maxHeight: Count, maxBytes: Count, jpegQuality }));
+const InputLimits = Type.Object({
+  maxRequestBytes: Count,
+  images: Type.Optional(Type.Object({ resize, maxPerMessage: Count, maxPerRequest: Count })),
+});
 
 const Override = Type.Partial(
   Type.Object({
@@ -20,6 +27,7 @@ const Override = Type.Partial(
     ),
     contextWindow: Size,
     maxTokens: Size,
+    inputLimits: InputLimits,
     samplingParams: Fields,
     samplingParamsByThinkingLevel: Type.Record(Type.String(), Fields),
   }),

@@ -27,6 +27,7 @@ const restrictedModels = new WeakSet<Model>();
 /** The providers that the built-in ones, `models.json` and extensions add up to, and who holds each name. */
 export class ProviderSet {
   readonly #env: Environment;
+  readonly #agentDir: string;
   readonly #keys: Pick<Keys, "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">;
   /** By provider, the addresses that have gone with one key or another. */
   readonly #gateways = new Map<string, Set<string | undefined>>();
@@ -35,7 +36,8 @@ export class ProviderSet {
   #active: Registration[] = [];
   #providers = new Map<string, Provider>();
 
-  constructor(env: Environment, keys: Pick<Keys, "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">) {
+  constructor(agentDir: string, env: Environment, keys: Pick<Keys, "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">) {
+    this.#agentDir = agentDir;
     this.#env = env;
     this.#keys = keys;
   }
@@ -156,6 +158,7 @@ export class ProviderSet {
     if (gateway)
       this.#gateways.set(id, (this.#gateways.get(id) ?? new Set([BUILTIN_PROVIDERS.get(id)?.baseUrl])).add(gateway));
     return composeProvider(id, plan?.beneath(file) ?? file, registered, {
+      agentDir: this.#agentDir,
       env: this.#env,
       signIn: this.#keys.signIn(id),
       gateway,

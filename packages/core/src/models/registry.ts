@@ -68,6 +68,7 @@ export class ModelRegistry {
   readonly #providers: ProviderSet;
   readonly #hooks: ProviderHooks;
   readonly #windows = new ContextWindowTracker();
+  readonly #chosen = new Set<string>();
   #misplaced: string[] = [];
 
   /** Throws where `models.json` or `auth.json` is broken: going on would send the work to some other provider. */
@@ -79,7 +80,7 @@ export class ModelRegistry {
     this.#path = join(agentDir, "models.json");
     this.#env = env;
     this.#keys = new Keys(agentDir, env);
-    this.#providers = new ProviderSet(env, this.#keys);
+    this.#providers = new ProviderSet(agentDir, env, this.#keys);
     this.#hooks = new ProviderHooks(this.#providers, this.#keys, authPath(agentDir));
     this.agentDir = agentDir;
     this.#defaults = defaults;
@@ -114,8 +115,23 @@ export class ModelRegistry {
     return this.#providers.all().flatMap((provider) => provider.models);
   }
 
-  /** The models that have a key, an address and a wire format that pi speaks. Naming a provider spares reading the rest. */
+  /**
+   * The models that have a key, an address and a wire format that pi speaks. Extensions pick from these unasked, so a
+   * provider with only a general key is left out, unless it is named here or has been chosen.
+   */
   getAvailable(provider?: string): Model[] {
+    if (provider) return this.getOffered(provider);
+    const meant = this.getProviderIds().filter((id) => this.#chosen.has(id) || !this.hasOnlyGeneralKey(id));
+    return meant.flatMap((id) => this.getOffered(id));
+  }
+
+  /** Notes that the user has chosen one of its models. */
+  noteChosen(provider: string): void {
+    this.#chosen.add(provider);
+  }
+
+  /** For a list that the user picks from: the available models, and those with only a general key. */
+  getOffered(provider?: string): Model[] {
     const speaks = (model: Model): boolean =>
       !!this.#customStream(model) || (isSupportedApi(model.api) && !!model.baseUrl);
     const keyed = (provider ? [this.#providers.get(provider)] : this.#providers.all()).filter(
@@ -287,6 +303,16 @@ export class ModelRegistry {
   hasOnlyGeneralKey(provider: string): boolean {
     const isGeneral = BUILTIN_PROVIDERS.get(provider)?.isKeyGeneral && !this.isInFile(provider);
     return !!isGeneral && this.keySource(provider)?.kind === "environment";
+  }
+
+  /** Whether its models are those that its server lists at `/models`. */
+  usesServerList(provider: string): boolean {
+    return this.#providers.get(provider).usesServerList ?? false;
+  }
+
+  /** Call it once a server's list has been saved. */
+  reloadServerLists(): void {
+    this.#providers.compose();
   }
 
   /** Its default model's id. Without one, its first model serves. */

@@ -3,11 +3,12 @@ import type { Session } from "./session.ts";
 
 /** Scales images as they enter the conversation, so that the session stores what was sent and never scales it again. */
 export async function fitIncomingImages(
-  { settings, options, runner }: Pick<Session, "settings" | "options" | "runner">,
+  { settings, options, runner, selection }: Pick<Session, "settings" | "options" | "runner" | "selection">,
   content: Content[],
 ): Promise<Content[]> {
   const [{ fitImage }, limits] = await Promise.all([import("../images/fit.ts"), import("../images/resize.ts")]);
-  const wanted = settings.images?.autoResize === false ? limits.LARGEST_LIMITS : limits.DEFAULT_LIMITS;
+  const usual = settings.images?.autoResize === false ? limits.LARGEST_LIMITS : limits.DEFAULT_LIMITS;
+  const wanted = { ...usual, ...selection.model?.inputLimits?.images?.resize };
   const warn = (message: string): void => options.report({ level: "warning", message });
   const fitted: Content[] = [];
   for (const block of content) {

@@ -1,4 +1,5 @@
-import { PiError, toPiError, tryOrUndefined } from "../base/errors.ts";
+import { messageOf, PiError, toPiError, tryOrUndefined } from "../base/errors.ts";
+import { printableLine } from "../base/printable.ts";
 import { chooseModel } from "../models/choose.ts";
 import type { RefreshOptions } from "../models/provider-hooks.ts";
 import { ModelSelection } from "./model-selection.ts";
@@ -8,6 +9,7 @@ type Parts = Pick<Session, "models" | "settings" | "log" | "options" | "dispatch
 
 /** A server that is starting or out of reach holds pi up no longer. */
 const LIMIT_MS = 10_000;
+const MINUTE_MS = 60_000;
 
 const providerIn = (requested: string | undefined): string | undefined =>
   requested?.split("/")[0]?.trim().toLowerCase();
@@ -42,14 +44,40 @@ async function updateProviders({ models, options }: Parts, request: RefreshOptio
   }
 }
 
+const isOffline = ({ options }: Parts): boolean =>
+  options.choices.offline || /^(1|true|yes)$/i.test(process.env.PI_OFFLINE ?? "");
+
+/** Asks the servers of those `ids` that describe no models, unless their lists are newer than `maxAgeMs`. */
+async function updateServerLists(session: Parts, ids: string[], maxAgeMs: number): Promise<void> {
+  const { models, options } = session;
+  const asked = ids.filter((id) => models.usesServerList(id) && models.keySource(id)?.ready);
+  if (asked.length === 0 || isOffline(session)) return;
+  const { updateServerList } = await import("../models/update-server-list.ts");
+  const report = (id: string, error: unknown): void =>
+    options.report({
+      level: "warning",
+      message: `${id} did not list its models: ${printableLine(messageOf(error), 300)}`,
+    });
+  await Promise.all(asked.map((id) => updateServerList(models, id, maxAgeMs).catch((error) => report(id, error))));
+}
+
+/** Ollama needs no setting up, so without a sign that it is in use, nothing is sent to its port. */
+const providersInUse = ({ models }: Parts): string[] =>
+  models
+    .getProviderIds()
+    .filter(
+      (id) => id !== "ollama" || models.isInFile(id) || process.env.OLLAMA_HOST || models.getOffered(id).length > 0,
+    );
+
 /** Call it before showing the user the models. */
 export async function discoverModels(session: Parts, named?: string[]): Promise<void> {
-  await updateProviders(session, { providers: named });
+  const lists = updateServerLists(session, named ?? providersInUse(session), MINUTE_MS);
+  await Promise.all([lists, updateProviders(session, { providers: named })]);
   for (const { message, hint } of await discover(session, named)) {
     session.options.report({ level: "warning", message, hint });
   }
   const { models } = session;
-  const shown = models.getAvailable().filter(({ provider }) => named?.includes(provider) ?? true);
+  const shown = named?.flatMap((id) => models.getAvailable(id)) ?? models.getAvailable();
   await Promise.all(shown.map((model) => models.updateWindow(model, { loads: false })));
 }
 
@@ -85,15 +113,34 @@ function refuseOtherProvider(session: Parts, named: string[], inherited: ModelSe
   const trial = new ModelSelection({ models, settings, log, options: quiet, dispatcher, publish });
   trial.chooseFirst();
   if (trial.model?.provider === meant) return;
-  const hasModels = models.getAll().some((each) => each.provider === meant);
+  const hasModels = Boolean(models.getProvider(meant)?.getModels().length);
   // The user's own patterns may put another provider first.
   if (hasModels && trial.scopedModels.length > 0) return;
   const cause = hasModels ? `${meant} lists no model that matches "${requested}"` : `${meant} lists no models`;
   throw new PiError("NO_MODEL", cause, "Check its server, or name a model with --model.");
 }
 
+/** The providers whose lists the first choice needs. A run that names its model needs none. */
+function listsNeeded(session: Parts, inherited: ModelSelection | undefined): string[] {
+  const { models, options, settings, log } = session;
+  const ids = models.getProviderIds().filter((id) => models.usesServerList(id));
+  const among = (names: (string | undefined)[]) => ids.filter((id) => names.map(providerIn).includes(id.toLowerCase()));
+  const { provider, model, models: patterns = settings.enabledModels ?? [] } = options.choices;
+  if (inherited?.model) return [];
+  if (model) {
+    const own = ids.filter((id) => models.isInFile(id));
+    return own.length === 0 || hasOtherModel(session) ? [] : own;
+  }
+  const withoutModel = (id: string | undefined) =>
+    id === settings.defaultProvider && settings.defaultModel ? [] : [id];
+  if (provider) return among(withoutModel(provider));
+  if (log.getRecordedChoices().model) return [];
+  return among([...withoutModel(settings.defaultProvider), ...patterns.filter((each) => /[*?[]/.test(each))]);
+}
+
 /** Before the first choice of a model. A run that has one elsewhere asks no server. */
 export async function discoverForStart(session: Parts, inherited: ModelSelection | undefined): Promise<void> {
+  await updateServerLists(session, listsNeeded(session, inherited), 24 * 60 * MINUTE_MS);
   const wanted = requestedModels(session, inherited).map(providerIn);
   const updatable = session.models.updatableIds();
   if (updatable.length > 0) {

@@ -21,6 +21,8 @@ export interface RunChoices extends ToolSelection {
   /** Patterns for the models to start with and cycle through. */
   models?: string[];
   apiKey?: string;
+  /** No server is asked for its list of models. */
+  offline?: boolean;
   thinkingLevel?: ThinkingLevel;
   systemPrompt?: string;
   appendSystemPrompt?: string[];

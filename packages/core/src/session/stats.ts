@@ -12,6 +12,14 @@ export interface SessionStats {
   tokens: TokenAmounts & { total: number };
   /** In US dollars. */
   cost: number;
+  /** Set where `cost` leaves out a model whose price is unknown. */
+  isCostUnknown?: boolean;
+}
+
+export function formatCost({ cost, isCostUnknown }: SessionStats): string {
+  const amount = `$${Number(cost).toFixed(4)}`;
+  if (!isCostUnknown) return amount;
+  return cost > 0 ? `at least ${amount}` : "unknown";
 }
 
 /** Totals over every branch, compacted history and summaries included: all of it was paid for. */
@@ -19,6 +27,7 @@ export function sessionStats(log: SessionManager): SessionStats {
   const counts = { userMessages: 0, assistantMessages: 0, toolCalls: 0, toolResults: 0, totalMessages: 0 };
   const tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 };
   let cost = 0;
+  let isCostUnknown = false;
   for (const entry of log.getEntries()) {
     const { usage } = (entry.type === "message" ? entry.message : entry) as { usage?: Partial<Usage> };
     for (const kind of ["input", "output", "cacheRead", "cacheWrite"] as const) {
@@ -26,6 +35,7 @@ export function sessionStats(log: SessionManager): SessionStats {
       tokens.total += usage?.[kind] ?? 0;
     }
     cost += usage?.cost?.total ?? 0;
+    if (usage?.isCostUnknown) isCostUnknown = true;
     if (entry.type !== "message") continue;
     const { message } = entry;
     counts.totalMessages++;
@@ -35,5 +45,12 @@ export function sessionStats(log: SessionManager): SessionStats {
     counts.assistantMessages++;
     counts.toolCalls += message.content.filter(({ type }) => type === "toolCall").length;
   }
-  return { sessionFile: log.getSessionFile(), sessionId: log.getSessionId(), ...counts, tokens, cost };
+  return {
+    sessionFile: log.getSessionFile(),
+    sessionId: log.getSessionId(),
+    ...counts,
+    tokens,
+    cost,
+    ...(isCostUnknown && { isCostUnknown }),
+  };
 }

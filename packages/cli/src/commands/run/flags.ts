@@ -47,7 +47,7 @@ export const runFlags: Flag[] = [
   { flags: "--append-system-prompt <text|file>", description: "add to the system prompt", repeatable: true },
   { flags: "-a, --approve", description: "trust this project's files, in this run" },
   { flags: "--no-approve", description: "ignore this project's files, in this run (-na)" },
-  { flags: "--offline", description: "do not restore missing packages at start" },
+  { flags: "--offline", description: "restore no missing package, and fetch no list of models" },
   { flags: "--agent-dir <dir>", description: "keep settings, keys and packages here, not in ~/.pi/agent" },
   { flags: "-h, --help", description: "show this help" },
 ];

@@ -60,7 +60,7 @@ async function listModels({ locations, flags }: CommandLine, runtime: Runtime): 
   await discoverModels(runtime.session, flags.provider ? [flags.provider] : undefined);
   for (const { message, hint } of runtime.session.models.modelsFileProblems())
     report({ level: "warning", message, hint });
-  const available = runtime.session.models.getAvailable();
+  const available = runtime.session.models.getOffered();
   if (available.length === 0) throw noModelError(locations.agentDir);
   const words = typeof flags.listModels === "string" ? flags.listModels.toLowerCase().split(/\s+/) : [];
   const rows = available

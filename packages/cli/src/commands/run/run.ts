@@ -39,6 +39,7 @@ function readCommandLine(argv: string[]): Omit<CommandLine, "loadSession"> {
       model: flags.model,
       models: splitList(flags.models),
       apiKey: flags.apiKey,
+      offline: flags.offline,
       thinkingLevel: flags.thinking,
       tools: flags.tools === false ? undefined : splitList(flags.tools),
       excludeTools: splitList(flags.excludeTools),

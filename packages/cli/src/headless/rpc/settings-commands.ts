@@ -35,13 +35,13 @@ const automatic = (name: "autoCompaction" | "autoRetry", key: "compaction" | "re
 export const settingsCommands: Record<string, RpcCommand> = {
   get_available_models: command({}, async ({ session }) => {
     await discoverModels(session);
-    return { models: session.models.getAvailable() };
+    return { models: session.models.getOffered() };
   }),
   set_model: command(
     { provider: Type.String(), modelId: Type.String() },
     async ({ session }, { provider, modelId }) => {
       await discoverModels(session, [provider]);
-      const model = session.models.getAvailable().find((each) => each.provider === provider && each.id === modelId);
+      const model = session.models.getOffered().find((each) => each.provider === provider && each.id === modelId);
       if (!model) throw new PiError("NO_MODEL", `Model not found: ${provider}/${modelId}`, "See get_available_models.");
       await session.selection.setModel(model);
       return model;

@@ -15,7 +15,7 @@ function pickModel({ runtime, dialogs }: SlashContext, models: Model[], filter: 
 export async function model(ctx: SlashContext, wanted: string): Promise<void> {
   const { session } = ctx.runtime;
   await discoverModels(session);
-  const models = session.models.getAvailable();
+  const models = session.models.getOffered();
   if (models.length === 0) throw noModel();
   const named = models.filter((each) =>
     [modelName(each), each.id].some((name) => name.toLowerCase() === wanted.toLowerCase()),

@@ -3,7 +3,7 @@ import { PiError } from "@pi-market/core/base/errors";
 import { compact as compactSession } from "@pi-market/core/runtime/compaction";
 import { contextUsage } from "@pi-market/core/runtime/context-usage";
 import { setSessionName } from "@pi-market/core/runtime/extension-api";
-import { sessionStats } from "@pi-market/core/session/stats";
+import { formatCost, sessionStats } from "@pi-market/core/session/stats";
 import { copyToClipboard } from "../../io/clipboard.ts";
 import { askText } from "../../ui/dialogs/ask-text.ts";
 import { promptList } from "../../ui/dialogs/session-lists.ts";
@@ -36,7 +36,8 @@ export async function name({ runtime: { session }, dialogs, report }: SlashConte
 
 export function describe({ runtime: { session }, transcript }: Pick<SlashServices, "runtime" | "transcript">): void {
   const { log } = session;
-  const { userMessages, assistantMessages, toolCalls, tokens, cost, sessionFile, sessionId } = sessionStats(log);
+  const stats = sessionStats(log);
+  const { userMessages, assistantMessages, toolCalls, tokens, sessionFile, sessionId } = stats;
   const usage = contextUsage(session);
   const count = (amount: number): string => amount.toLocaleString("en");
   const rows: [string, string | undefined][] = [
@@ -50,7 +51,7 @@ export function describe({ runtime: { session }, transcript }: Pick<SlashService
     ["Tokens", `${count(tokens.input)} in, ${count(tokens.output)} out`],
     ["Cache", `${count(tokens.cacheRead)} read, ${count(tokens.cacheWrite)} written`],
     ["Context", usage?.tokens ? `${count(usage.tokens)} of ${count(usage.contextWindow)}` : undefined],
-    ["Cost", `$${cost.toFixed(4)}`],
+    ["Cost", formatCost(stats)],
   ];
   transcript.append(columns(["Session", rows.filter((row): row is [string, string] => row[1] !== undefined)]));
 }

@@ -29,7 +29,7 @@ export const slashCommands: SlashRow[] = [
     name: "model",
     argumentHint: "[name]",
     description: "Choose a model",
-    argumentValues: ({ models }) => models.getAvailable().map(modelName),
+    argumentValues: ({ models }) => models.getOffered().map(modelName),
     load: async () => (await import("./model.ts")).model,
   },
   {

@@ -43,8 +43,10 @@ export class Footer implements Component, View {
   render(width: number): string[] {
     const { session } = this.#ctx.runtime;
     const { model, thinkingLevel } = session.selection;
-    if (this.#pastFirstFrames && (!this.#usage || this.#usage.model !== model))
-      this.#usage = { model, context: contextUsage(session), cost: sessionStats(session.log).cost };
+    if (this.#pastFirstFrames && (!this.#usage || this.#usage.model !== model)) {
+      const { cost, isCostUnknown } = sessionStats(session.log);
+      this.#usage = { model, context: contextUsage(session), cost, isCostUnknown };
+    }
     return footerLines(width, {
       cwd: session.workspace.locations.cwd,
       branch: this.branch.name,

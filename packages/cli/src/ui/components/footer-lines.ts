@@ -9,6 +9,7 @@ import { currentTheme } from "../theme/current.ts";
 export interface FooterUsage {
   context: ContextUsage | undefined;
   cost: number;
+  isCostUnknown?: boolean;
 }
 
 interface FooterFacts {
@@ -39,9 +40,9 @@ function spread(left: string, right: string, width: number): string[] {
   return gap >= 2 ? [left + " ".repeat(gap) + right] : [left, right].filter(Boolean);
 }
 
-function usageTexts({ context, cost }: FooterUsage): string[] {
+function usageTexts({ context, cost, isCostUnknown }: FooterUsage): string[] {
   const theme = currentTheme();
-  const spent = cost > 0 ? [theme.fg("muted", `$${cost.toFixed(cost < 1 ? 3 : 2)}`)] : [];
+  const spent = cost > 0 ? [theme.fg("muted", `$${cost.toFixed(cost < 1 ? 3 : 2)}${isCostUnknown ? "+" : ""}`)] : [];
   if (!context) return spent;
   const { percent, contextWindow } = context;
   const role = (percent ?? 0) > 90 ? "error" : (percent ?? 0) > 70 ? "warning" : "muted";

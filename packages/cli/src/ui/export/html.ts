@@ -4,7 +4,7 @@ import { PiError } from "@pi-market/core/base/errors";
 import { resolveUserPath } from "@pi-market/core/base/paths";
 import { realTarget } from "@pi-market/core/base/real-target";
 import type { SessionManager } from "@pi-market/core/session/session-manager";
-import { sessionStats } from "@pi-market/core/session/stats";
+import { formatCost, sessionStats } from "@pi-market/core/session/stats";
 import { entryHtml } from "./entries.ts";
 import { escapeHtml, tag } from "./markup.ts";
 import { saveExport } from "./save.ts";
@@ -15,9 +15,10 @@ const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; ba
 
 function* page(log: SessionManager): Generator<string> {
   const { id, timestamp, cwd } = log.getHeader();
-  const { userMessages, toolCalls, tokens, cost } = sessionStats(log);
+  const stats = sessionStats(log);
+  const { userMessages, toolCalls, tokens } = stats;
   const title = escapeHtml(log.getSessionName() ?? `Session ${id}`);
-  const totals = `Prompts: ${userMessages} · Tool calls: ${toolCalls} · Tokens: ${tokens.total} · $${Number(cost).toFixed(4)}`;
+  const totals = `Prompts: ${userMessages} · Tool calls: ${toolCalls} · Tokens: ${tokens.total} · Cost: ${formatCost(stats)}`;
   const facts = [`${cwd} · ${timestamp}`, totals].map((line) => tag("p", escapeHtml(line))).join("");
   yield `<!doctype html>\n<html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${POLICY}">

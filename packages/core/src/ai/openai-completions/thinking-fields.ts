@@ -25,6 +25,8 @@ export function thinkingFields(model: Model, level: ThinkingLevel, compat: Compa
   const standard = compat.supportsReasoningEffort ? { reasoning_effort: effort } : {};
   const toggle = { thinking: { type: on ? "enabled" : "disabled" } };
   const deepseek = { ...toggle, ...(on && standard) };
+  // Only the newer models of Z.ai and Qwen take an effort.
+  const declared = on && model.compat?.supportsReasoningEffort === true && standard;
   const dialects: Record<string, object> = {
     openai: standard,
     openrouter: { reasoning: { effort: effort ?? "none" } },
@@ -32,8 +34,9 @@ export function thinkingFields(model: Model, level: ThinkingLevel, compat: Compa
     "ant-ling": deepseek,
     together: { reasoning: { enabled: on }, ...(on && standard) },
     baseten: { chat_template_args: filled(compat.chatTemplateArgs), ...standard },
-    zai: toggle,
-    qwen: { enable_thinking: on },
+    // Z.ai would otherwise drop the earlier thinking, and with it the cached prompt.
+    zai: { thinking: { ...toggle.thinking, ...(on && { clear_thinking: false }) }, ...declared },
+    qwen: { enable_thinking: on, ...declared },
     "chat-template": { chat_template_kwargs: filled(compat.chatTemplateKwargs) },
     "qwen-chat-template": { chat_template_kwargs: { enable_thinking: on, preserve_thinking: true } },
     "string-thinking": { thinking: effort ?? "none" },

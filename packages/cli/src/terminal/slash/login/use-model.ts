@@ -23,7 +23,7 @@ export async function useProvider(
   const hadModel = selection.model && models.hasConfiguredAuth(selection.model) && !awaited;
   await models.refresh();
   await discoverModels(session, [provider]);
-  const offersModels = models.getAvailable().some((model) => model.provider === provider);
+  const offersModels = models.getOffered(provider).length > 0;
   if (!hadModel && offersModels && selection.model?.provider !== provider) {
     const model = chooseModel(models, { provider, settings, ...awaited })?.model;
     if (model) await selection.setModel(model);
