@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { scratch } from "../../../../test/support/scratch.ts";
-import { chooseModel, type ModelQuery } from "./choose.ts";
+import { chooseModel, type ModelQuery, modelsMatching } from "./choose.ts";
 import { ModelRegistry } from "./registry.ts";
 
 const ids = ["first", "qwen:7b", "vendor/big-9", "vendor/big-10", "vendor/big-10-mini", "odd:high"];
@@ -59,8 +59,43 @@ test.each([
   [{ pattern: "openai/gpt-oss-120b" }, { GROQ_API_KEY: "k" }, "groq/openai/gpt-oss-120b"],
   [{ pattern: "openai/gpt-oss-120b", bringsKey: true }, { GROQ_API_KEY: "k" }, "openai/gpt-oss-120b"],
   [{ pattern: "openai/gpt-5" }, {}, "openai/gpt-5"],
+  [{ pattern: "openai/o3" }, { ...RESELLER, OPENAI_API_KEY: "k" }, "openai/o3"],
+  [{ settings: { defaultModel: "openai/o3" } }, { ...RESELLER, OPENAI_API_KEY: "k" }, "openai/o3"],
+  [{ pattern: "openai/gpt-oss-120b" }, { GROQ_API_KEY: "k", OPENAI_API_KEY: "k" }, "groq/openai/gpt-oss-120b"],
+  [{ pattern: "gpt-5" }, { OPENAI_API_KEY: "k" }, expect.stringMatching(/^openai\/gpt-5/)],
+  [{ pattern: "opus" }, { AWS_BEARER_TOKEN_BEDROCK: "k" }, expect.stringMatching(/^amazon-bedrock\/global\./)],
   [{ pattern: "openrouter/auto" }, {}, "openrouter/openrouter/auto"],
   [{ pattern: "openrouter/vendor/new:free" }, {}, "openrouter/vendor/new:free"],
 ])("%j with %j chooses %s", (wish, env, expected) => {
-  expect(chosen(wish, env, {})).toBe(expected);
+  expect(chosen(wish, env, {})).toEqual(expected);
+});
+
+test.each([
+  "HF_TOKEN",
+  "CLOUDFLARE_API_KEY",
+  "META_API_KEY",
+  "AI_GATEWAY_API_KEY",
+  "GOOGLE_CLOUD_API_KEY",
+  "GITHUB_TOKEN",
+])("%s alone gives no model that was not named", (variable) => {
+  const registry = ModelRegistry.create(scratch(), { env: { [variable]: "k" } });
+  expect(chooseModel(registry, {})).toBeUndefined();
+  expect(["*", "kimi", "gemini", "muse"].flatMap((pattern) => modelsMatching(registry, pattern))).toEqual([]);
+});
+
+test.each([
+  { provider: "huggingface" },
+  { pattern: "huggingface/kimi" },
+  { settings: { defaultProvider: "huggingface" } },
+])("%j names a provider with a general key", (wish) =>
+  expect(chosen(wish, { HF_TOKEN: "k" }, {})).toBe("huggingface/moonshotai/Kimi-K2.7-Code"),
+);
+
+test("a server of the user's own keeps its default under a built-in name", () => {
+  expect(chosen({}, {}, { together: local })).toBe("together/first");
+});
+
+test("a glob that starts with a provider which has a key stays there", () => {
+  const registry = ModelRegistry.create(scratch(), { env: { ...RESELLER, OPENAI_API_KEY: "k" } });
+  expect(new Set(modelsMatching(registry, "openai/*").map(({ model }) => model.provider))).toEqual(new Set(["openai"]));
 });
