@@ -30,9 +30,22 @@ test("a project's externalEditor is ignored, and holds up no run", async () => {
 
 test("a default model that cannot be used is not passed over in silence", async () => {
   const { user } = await withModel(["done"]);
-  writeFiles(user.agentDir, { "settings.json": { defaultProvider: "nobody", defaultModel: "m" } });
+  writeFiles(user.agentDir, { "settings.json": { defaultModel: "nonesuch" } });
   const stderr = expect.stringMatching(
-    /The default in your settings, nobody\/m, is not available, so pi uses scripted\//,
+    /The default in your settings, nonesuch, is not available, so pi uses scripted\//,
   );
   expect(await user.pi(["-p", "Hello"])).toMatchObject({ code: 0, stdout: "done\n", stderr });
+});
+
+test.each([
+  ["anthropic", { defaultProvider: "anthropic" }],
+  ["anthropic", { defaultModel: "claude-opus-5-6" }],
+  ["anthropic", { enabledModels: ["anthropic/*"] }],
+  ["github-copilot", { defaultProvider: "github-copilot", defaultModel: "m" }],
+])("a run with no terminal that is meant for %s by %j goes to no other provider", async (meant, settings) => {
+  const { user, model } = await withModel(["done"]);
+  writeFiles(user.agentDir, { "settings.json": settings });
+  const stderr = expect.stringContaining(`${meant} is not available`);
+  expect(await user.pi(["-p", "Hello"])).toMatchObject({ code: 1, stdout: "", stderr });
+  expect(model.requests).toEqual([]);
 });

@@ -46,7 +46,7 @@ test("an unlisted model's cost is unknown, and a listed one's is counted", async
   const cost = async (name: string) => {
     await user.pi(["-p", "go", "--session", "./s.jsonl", "--model", name], { env });
     await user.pi(["--export", "s.jsonl", "s.html"]);
-    return /Cost: ([^<]*)/.exec(readFileSync(join(user.cwd, "s.html"), "utf8"))?.[1];
+    return /Cost: ([^<]*)/.exec(readFileSync(join(user.project, "s.html"), "utf8"))?.[1];
   };
   expect(await cost("zai/unheard-of")).toBe("unknown");
   expect(await cost("zai/glm-5.3")).toMatch(/^at least \$0\.\d+$/);
@@ -56,7 +56,7 @@ test("a model's inputLimits bound its images", async () => {
   const { user, model } = await withModel(["done"]);
   model.configure(user, undefined, { inputLimits: { images: { maxPerRequest: 2, resize: { maxWidth: 100 } } } });
   for (const name of ["a", "b", "c"])
-    writeFileSync(join(user.cwd, `${name}.png`), await picture(400, 200).png().toBuffer());
+    writeFileSync(join(user.project, `${name}.png`), await picture(400, 200).png().toBuffer());
   expect(await user.pi(["-p", "@a.png", "@b.png", "@c.png", "go"])).toMatchObject({ code: 0 });
   expect(await describeImages(model.requests[0]!)).toEqual([1, 2].map(() => expect.stringContaining("100x50")));
 });

@@ -28,7 +28,7 @@ test("so is every other entry that gives no model, and a start names only what c
   const providers = {
     spelt: { ...whole, baseUrl: undefined, baseURL: whole.baseUrl },
     formless: { ...whole, api: undefined },
-    foreign: { ...whole, api: "google-vertex" },
+    foreign: { ...whole, api: "pi-messages" },
     keyless: { ...whole, apiKey: undefined },
     unset: { ...whole, apiKey: "$NOT_SET" },
     empty: { ...whole, api: "google-generative-ai", models: undefined },
@@ -45,7 +45,7 @@ test("so is every other entry that gives no model, and a start names only what c
     'pi reads only "providers": outside',
   ];
   const others = [
-    'the api "google-vertex": foreign/m',
+    'the api "pi-messages": foreign/m',
     "it has no key: keyless/m",
     "is not set: unset/m",
     "it lists no models: the provider empty",

@@ -172,7 +172,7 @@ test("a models.json with every field of upstream's manual works, or says what it
       chat,
       { type: "classifier", id: "m", api: "typesafe-system-one", contextWindow: 1, compat: { imageInput: "assets" } },
       { type: "image", id: "m", api: "openrouter-images", output: ["image"] },
-      { id: "vertex", api: "google-vertex" },
+      { id: "radius", api: "pi-messages" },
       { id: "odd", reasoning: true, compat: { thinkingFormat: "odd" } },
     ],
     modelOverrides: { m: { samplingParams: { top_p: 0.5 } }, unknown: { name: "?" } },
@@ -188,6 +188,6 @@ test("a models.json with every field of upstream's manual works, or says what it
     },
   });
   const refusal = async (model: string) => (await user.pi(["-p", "go", "--model", model], { env })).stderr;
-  expect(await refusal("home/vertex")).toContain('needs the API "google-vertex"');
+  expect(await refusal("home/radius")).toContain('needs the API "pi-messages"');
   expect(await refusal("home/odd")).toContain('unknown thinkingFormat "odd"');
 });

@@ -1,5 +1,7 @@
-import { expect, test } from "vitest";
-import { startModelServer } from "../../../../test/peers/model-server.ts";
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
+import { type Format, startModelServer } from "../../../../test/peers/model-server.ts";
 import { scratch } from "../../../../test/support/scratch.ts";
 import { supportedThinkingLevels } from "../ai/thinking.ts";
 import type { Context, Model } from "../ai/types.ts";
@@ -10,15 +12,26 @@ const open = (env: Record<string, string>, files = {}) => ModelRegistry.create(s
 const hello = (): Context => ({ systemPrompt: "Be brief.", messages: [{ role: "user", content: "hi", timestamp: 1 }] });
 const account = { type: "api_key", env: { CLOUDFLARE_ACCOUNT_ID: "acc", CLOUDFLARE_GATEWAY_ID: "gw" } };
 
-/** Asks a provider's model at a stand-in, which takes the place of the host alone. */
-async function standIn(provider: string, auth: object = account) {
+const withKey = (provider: string, auth: object = account) =>
+  open({ [BUILTIN_PROVIDERS.get(provider)!.keyVariable!]: "the-key" }, { "auth.json": { [provider]: auth } });
+
+/** Asks a model at a server that takes the place of its host alone, and refuses. */
+async function requestOf(registry: ModelRegistry, model: Model) {
+  const seen: IncomingMessage[] = [];
+  const server = createServer((request, response) => seen.push(request) && response.writeHead(400).end());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const baseUrl = model.baseUrl.replace(/^https:\/\/[^/]+/, `http://127.0.0.1:${(server.address() as any).port}`);
+  const reply = await registry.complete({ ...model, baseUrl }, hello(), { sessionId: "s1" });
+  return { reply, path: seen[0]?.url, headers: seen[0]?.headers ?? {} };
+}
+
+/** Asks a provider's model at a stand-in. */
+async function standIn(provider: string) {
   const server = await startModelServer(() => "hello");
-  const registry = open(
-    { [BUILTIN_PROVIDERS.get(provider)!.keyVariable!]: "the-key" },
-    { "auth.json": { [provider]: auth } },
-  );
+  const registry = withKey(provider);
   async function ask(model: Model, reasoning = supportedThinkingLevels(model).at(-1)) {
-    const baseUrl = model.baseUrl.replace(/^https:\/\/[^/]+/, server.url);
+    const baseUrl = server.baseUrl(model.api as Format);
     const reply = await registry.complete({ ...model, baseUrl }, hello(), { reasoning, sessionId: "s1" });
     return { reply, ...server.requests.at(-1)! };
   }
@@ -65,19 +78,22 @@ test.each([
   ["cloudflare-ai-gateway", "openai-responses", "/v1/acc/gw/openai/responses"],
   ["cloudflare-workers-ai", "openai-completions", "/client/v4/accounts/acc/ai/v1/chat/completions"],
 ])("%s is asked in %s at %s", async (id, api, wanted) => {
-  const { registry, ask } = await standIn(id);
-  const { path, headers } = await ask(registry.getAvailable(id).find((model) => model.api === api)!);
+  const registry = withKey(id);
+  const { path = "", headers } = await requestOf(
+    registry,
+    registry.getAvailable(id).find((model) => model.api === api)!,
+  );
   expect(path.slice(0, wanted.length)).toBe(wanted);
   expect(headers["x-opencode-session"]).toBe(id.startsWith("opencode") ? "s1" : undefined);
   if (id !== "cloudflare-ai-gateway") return;
   // The gateway would pass any other header on to the model's maker.
-  const withKey = Object.keys(headers).filter((name) => String(headers[name]).includes("the-key"));
-  expect(withKey).toEqual(["cf-aig-authorization"]);
+  const holders = Object.keys(headers).filter((name) => String(headers[name]).includes("the-key"));
+  expect(holders).toEqual(["cf-aig-authorization"]);
 });
 
 test("an address that lacks its account names the variable", async () => {
-  const { registry, ask } = await standIn("cloudflare-workers-ai", { type: "api_key" });
-  const { reply, path } = await ask(registry.getAvailable("cloudflare-workers-ai")[0]!);
+  const registry = withKey("cloudflare-workers-ai", { type: "api_key" });
+  const { reply, path } = await requestOf(registry, registry.getAvailable("cloudflare-workers-ai")[0]!);
   expect([reply.errorMessage, path]).toEqual([expect.stringContaining("needs CLOUDFLARE_ACCOUNT_ID"), undefined]);
 });
 

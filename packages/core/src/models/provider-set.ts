@@ -36,7 +36,11 @@ export class ProviderSet {
   #active: Registration[] = [];
   #providers = new Map<string, Provider>();
 
-  constructor(agentDir: string, env: Environment, keys: Pick<Keys, "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">) {
+  constructor(
+    agentDir: string,
+    env: Environment,
+    keys: Pick<Keys, "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">,
+  ) {
     this.#agentDir = agentDir;
     this.#env = env;
     this.#keys = keys;

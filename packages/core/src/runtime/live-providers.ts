@@ -1,5 +1,6 @@
 import { messageOf, PiError, toPiError, tryOrUndefined } from "../base/errors.ts";
 import { printableLine } from "../base/printable.ts";
+import { BUILTIN_PROVIDERS } from "../models/builtin.ts";
 import { chooseModel } from "../models/choose.ts";
 import type { RefreshOptions } from "../models/provider-hooks.ts";
 import { ModelSelection } from "./model-selection.ts";
@@ -93,9 +94,12 @@ function requestedModels(
   return [earlier ?? settings.defaultProvider ?? settings.defaultModel, ...models];
 }
 
-function hasOtherModel({ models, options, settings }: Parts): boolean {
+function hasOtherModel(session: Parts): boolean {
+  const { models, options, settings } = session;
   const { provider, model, apiKey } = options.choices;
   if (provider || apiKey || typeof model === "object") return true;
+  const isKeyed = (id = ""): boolean => BUILTIN_PROVIDERS.has(id) && models.getAvailable(id).length > 0;
+  if (!model && requestedModels(session, undefined).map(providerIn).some(isKeyed)) return true;
   // The choice itself reports a failure, if it still holds then.
   const choice = tryOrUndefined(() => chooseModel(models, { pattern: model, settings }));
   return choice !== undefined && models.hasConfiguredAuth(choice.model);

@@ -1,6 +1,6 @@
 import { clampThinkingLevel, isThinkingLevel, supportedThinkingLevels } from "../ai/thinking.ts";
 import type { Model, ThinkingLevel } from "../ai/types.ts";
-import { PiError } from "../base/errors.ts";
+import { PiError, tryOrUndefined } from "../base/errors.ts";
 import { namesPlan } from "../models/chatgpt-plan.ts";
 import { chooseModel, type ModelChoice, modelsMatching, noModelError } from "../models/choose.ts";
 import { CHATGPT } from "../sign-in/chatgpt-file.ts";
@@ -21,7 +21,8 @@ export function requireModel({
   workspace,
   models,
 }: Pick<Session, "selection" | "workspace" | "models">): Model {
-  if (!selection.model) throw selection.neededSignIn ?? noModelError(workspace.locations.agentDir, models);
+  if (!selection.model)
+    throw selection.neededSignIn ?? selection.refusal ?? noModelError(workspace.locations.agentDir, models);
   return selection.model;
 }
 
@@ -30,6 +31,8 @@ export class ModelSelection {
   model: Model | undefined;
   /** The model of a ChatGPT plan that the session was meant for, where it began with no sign-in. */
   awaitedModel: { pattern?: string } | undefined;
+  /** Why no model was chosen, though another provider has one. */
+  refusal: PiError | undefined;
   /** What was asked for. It survives a spell on a model that cannot think. */
   #wantedLevel: ThinkingLevel;
   readonly #session: Parts;
@@ -54,7 +57,9 @@ export class ModelSelection {
   /** Those of `--models` or `enabledModels`. Empty where neither is given. */
   get scopedModels(): ModelChoice[] {
     const matches = this.#patterns.flatMap((pattern) => modelsMatching(this.#session.models, pattern));
-    return matches.filter((each, at) => matches.findIndex(({ model }) => nameOf(model) === nameOf(each.model)) === at);
+    const byName = new Map<string, ModelChoice>();
+    for (const choice of matches) if (!byName.has(nameOf(choice.model))) byName.set(nameOf(choice.model), choice);
+    return [...byName.values()];
   }
 
   /**
@@ -78,21 +83,28 @@ export class ModelSelection {
     if (noSignIn && namesPlan(provider ?? named)) throw noSignIn;
     let preferred: ModelChoice | undefined;
     if (typeof named === "object") preferred = { model: named };
-    else if (isNeeded) preferred = chooseModel(models, { ...requested, pattern: named });
+    else if (isNeeded && (named || provider)) preferred = chooseModel(models, { ...requested, pattern: named });
     if (apiKey && preferred) models.setRuntimeKey(preferred.model.provider, apiKey);
 
     if (inherited?.model) {
       this.model = models.find(inherited.model.provider, inherited.model.id) ?? inherited.model;
+      models.noteChosen(this.model.provider);
       this.#wantedLevel = inherited.#wantedLevel;
       return;
     }
     const recorded = log.getRecordedChoices();
-    if (!named && !provider) this.#refuseOtherProvider(recorded.model);
     if (noSignIn && !named && !provider) this.awaitedModel = this.#planModelMeant(recorded.model);
-    const chosen =
-      named || provider ? preferred : (this.#recordedModel(recorded.model) ?? this.#firstInScope(preferred));
+    // With nobody to see a warning in time, the work would go to a provider that the user did not choose.
+    const missing = options.hasUI || named || provider ? undefined : this.#missingProvider(recorded.model);
+    if (missing) {
+      const hint = "`pi auth list` and `pi --list-models` say why. Name another model with --model.";
+      this.refusal = new PiError("NO_MODEL", `${missing} is not available, and this run was meant for it`, hint);
+      return;
+    }
+    const chosen = named || provider ? preferred : (this.#recordedModel(recorded.model) ?? this.#firstInScope());
     if (!chosen) return;
     this.model = chosen.model;
+    models.noteChosen(chosen.model.provider);
     if (noSignIn && this.awaitedModel) {
       const message = `${noSignIn.message}. Until then it uses ${nameOf(chosen.model)}`;
       options.report({ level: "warning", message, hint: noSignIn.hint });
@@ -112,32 +124,39 @@ export class ModelSelection {
     return [defaultProvider ?? defaultModel, ...this.#patterns].some(namesPlan) ? {} : undefined;
   }
 
-  /** With nobody to see a warning in time, work that was meant for the user's own endpoint would go to a stranger's. */
-  #refuseOtherProvider(recorded: { provider: string } | null): void {
-    const { models, settings, options } = this.#session;
-    const byDefault =
-      this.#patterns.length > 0 ? undefined : (settings.defaultProvider ?? settings.defaultModel?.split("/")[0]);
-    const meant = recorded?.provider ?? byDefault;
-    if (options.hasUI || !meant || !models.isInFile(meant)) return;
-    const hasAddress = models.getProvider(meant)?.baseUrl && models.keySource(meant)?.ready;
-    if (models.isLive(meant) || hasAddress || models.getAvailable().some(({ provider }) => provider === meant)) return;
-    const hint = "`pi --list-models` says why. Name another model with --model.";
-    throw new PiError("NO_MODEL", `${meant} is not available, and this run was meant for it`, hint);
+  /** The provider that the log or the settings mean, where it has no model to give. */
+  #missingProvider(recorded: { provider: string; modelId: string } | null): string | undefined {
+    const { models, settings } = this.#session;
+    if (recorded) return this.#usableModel(recorded) ? undefined : recorded.provider;
+    if (this.scopedModels.length > 0) return undefined;
+    const { defaultProvider, defaultModel } = settings;
+    const pattern = defaultModel ?? this.#patterns[0];
+    const ownerOf = (text: string): string | undefined =>
+      tryOrUndefined(() => chooseModel(models, { pattern: text }))?.model.provider ?? /^([^/*?[]+)\//.exec(text)?.[1];
+    const meant = defaultProvider ?? (pattern && ownerOf(pattern));
+    if (!meant) return undefined;
+    return chooseModel(models, { settings })?.model.provider.toLowerCase() === meant.toLowerCase() ? undefined : meant;
+  }
+
+  #usableModel({ provider, modelId }: { provider: string; modelId: string }): Model | undefined {
+    const { models } = this.#session;
+    const model = models.find(provider, modelId) ?? models.unlisted(provider, modelId);
+    return model && models.hasConfiguredAuth(model) ? model : undefined;
   }
 
   #recordedModel(recorded: { provider: string; modelId: string } | null): ModelChoice | undefined {
     if (!recorded) return undefined;
-    const { models, options } = this.#session;
+    const { options } = this.#session;
     const { provider, modelId: id } = recorded;
-    const model = models.find(provider, id) ?? models.unlisted(provider, id);
-    if (model && models.hasConfiguredAuth(model)) return { model };
+    const model = this.#usableModel(recorded);
+    if (model) return { model };
     if (this.awaitedModel) return undefined;
     const message = `This session used ${nameOf({ provider, id })}, which is not available, so it goes on with the default`;
     options.report({ level: "warning", message, hint: "Choose another with --model." });
     return undefined;
   }
 
-  #firstInScope(preferred: ModelChoice | undefined): ModelChoice | undefined {
+  #firstInScope(): ModelChoice | undefined {
     const { models, options, settings } = this.#session;
     for (const pattern of this.#patterns.filter((each) => modelsMatching(models, each).length === 0)) {
       if (this.awaitedModel && namesPlan(pattern)) continue;
@@ -145,6 +164,7 @@ export class ModelSelection {
       options.report({ level: "warning", message: `No model matches "${pattern}"`, hint });
     }
     const scope = this.scopedModels;
+    const preferred = scope.length === 0 || settings.defaultModel ? chooseModel(models, { settings }) : undefined;
     if (scope.length === 0 && preferred && !this.awaitedModel) this.#warnOfFallback(preferred.model);
     const saved = settings.defaultModel && preferred && nameOf(preferred.model);
     return scope.find(({ model }) => nameOf(model) === saved) ?? scope[0] ?? preferred;
@@ -199,6 +219,7 @@ export class ModelSelection {
   async setModel(model: Model, source: "set" | "cycle" = "set"): Promise<void> {
     const [previousModel, previousLevel] = [this.model, this.thinkingLevel];
     this.model = model;
+    this.#session.models.noteChosen(model.provider);
     this.awaitedModel = undefined;
     this.#session.log.append({ type: "model_change", provider: model.provider, modelId: model.id });
     await this.#announceLevel(previousLevel);

@@ -63,12 +63,13 @@ async function listModels({ locations, flags }: CommandLine, runtime: Runtime): 
   const available = runtime.session.models.getOffered();
   if (available.length === 0) throw noModelError(locations.agentDir);
   const words = typeof flags.listModels === "string" ? flags.listModels.toLowerCase().split(/\s+/) : [];
+  const compact = new Intl.NumberFormat("en", { notation: "compact" });
   const rows = available
     .filter(({ provider, id, name }) => words.every((word) => `${provider}/${id} ${name}`.toLowerCase().includes(word)))
     .map(({ provider, id, contextWindow, maxTokens, reasoning, input }) => [
       provider,
       id,
-      ...[contextWindow, maxTokens].map((count) => count.toLocaleString("en", { notation: "compact" })),
+      ...[contextWindow, maxTokens].map((count) => compact.format(count)),
       ...[reasoning, input.includes("image")].map((able) => (able ? "yes" : "no")),
     ]);
   if (rows.length === 0) report({ level: "info", message: `No model matches "${flags.listModels}"` });

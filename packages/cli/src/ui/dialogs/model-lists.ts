@@ -5,8 +5,8 @@ type ModelRef = Pick<Model, "provider" | "id">;
 
 const same = (a: ModelRef, b: ModelRef | undefined): boolean => a.id === b?.id && a.provider === b.provider;
 
-function describe({ contextWindow, reasoning, input }: Model): string {
-  const size = `${contextWindow.toLocaleString("en", { notation: "compact" })} context`;
+function describe({ contextWindow, reasoning, input }: Model, compact: Intl.NumberFormat): string {
+  const size = `${compact.format(contextWindow)} context`;
   return [size, reasoning && "thinks", input.includes("image") && "images"].filter(Boolean).join(" · ");
 }
 
@@ -23,10 +23,11 @@ interface ModelListOptions {
 
 export function modelList(models: readonly Model[], options: ModelListOptions) {
   const { filter = "", canSave = true, defaultModel, otherScope, noMatch } = options;
+  const compact = new Intl.NumberFormat("en", { notation: "compact" });
   const choices = models.map((value) => ({
     value,
     label: `${value.provider}/${value.id}`,
-    description: describe(value) + (same(value, defaultModel) ? " · default" : ""),
+    description: describe(value, compact) + (same(value, defaultModel) ? " · default" : ""),
   }));
   return chooseOrAct(
     "Model",
