@@ -44,12 +44,13 @@ export function guarded<T extends object>(owner: Owner, label: string, rows: Acc
   function useMember(key: keyof T & keyof Access<T> & string, args?: unknown[]): unknown {
     const use = `${label}.${key}`;
     owner.assertActive();
-    owner.require(rows[key], use);
-    const member: unknown = members[key];
-    const result = args
-      ? (member as (...args: unknown[]) => unknown)(...(sanitizer?.checkArguments(use, args) ?? args))
-      : member;
-    return sanitizer ? sanitizer.copyResult(use, result) : result;
+    return owner.whenAllowed(rows[key], use, () => {
+      const member: unknown = members[key];
+      const result = args
+        ? (member as (...args: unknown[]) => unknown)(...(sanitizer?.checkArguments(use, args) ?? args))
+        : member;
+      return sanitizer ? sanitizer.copyResult(use, result) : result;
+    });
   }
   for (const key of Object.keys(rows) as Parameters<typeof useMember>[0][]) {
     if (typeof Object.getOwnPropertyDescriptor(members, key)?.value === "function") {

@@ -1,5 +1,6 @@
 import { digest } from "../base/digest.ts";
 import { PiError } from "../base/errors.ts";
+import { Allowance, type Lack, type Waiting } from "../capabilities/allowance.ts";
 import { allows } from "../capabilities/compare.ts";
 import { deny } from "../capabilities/denial.ts";
 import type { SourceInfo } from "../resources/types.ts";
@@ -15,7 +16,7 @@ type Identity = Pick<Owner, "name" | "sourceInfo" | "capabilities">;
 export class Owner {
   readonly name: string;
   readonly sourceInfo: SourceInfo;
-  readonly capabilities: readonly string[];
+  readonly allowance: Allowance;
   /** Its place in the load order. */
   readonly order: number;
   readonly full: boolean;
@@ -32,7 +33,7 @@ export class Owner {
   ) {
     this.name = name;
     this.sourceInfo = sourceInfo;
-    this.capabilities = capabilities;
+    this.allowance = new Allowance(capabilities);
     this.order = order;
     this.full = capabilities.includes("full");
     if (!this.full && !makeSanitizer) throw new Error(`${name} has no sanitizer`);
@@ -54,6 +55,10 @@ export class Owner {
     return new Owner(this, this.order, this.sanitizer && (() => this.sanitizer as Sanitizer));
   }
 
+  get capabilities(): readonly string[] {
+    return this.allowance.capabilities;
+  }
+
   get stale(): boolean {
     return this.#stale;
   }
@@ -70,6 +75,17 @@ export class Owner {
   require(needs: Needs, use: string): void {
     const refusal = this.refusal(needs, use);
     if (refusal) throw refusal;
+  }
+
+  /** As `require` and then `work`, with a question to the user first where it may ask. Only a confined caller can wait. */
+  whenAllowed<T>(needs: Needs, use: string, work: () => T | Waiting<T>): T | Waiting<T> {
+    if (this.has(needs)) return work();
+    const lack: Lack = () => (this.has(needs) ? undefined : { name: this.name, capability: needs[0] ?? "full", use });
+    return this.allowance.after(lack, () => {
+      this.assertActive();
+      this.require(needs, use);
+      return work();
+    });
   }
 
   /** As `require`, where the work goes on without it. Gives the denial, if there is one. */

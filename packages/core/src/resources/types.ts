@@ -23,6 +23,8 @@ export interface ExtensionSource {
   entries: string[];
   /** Normalised. `["full"]` where no manifest says less. */
   capabilities: string[];
+  /** Its package declares nothing, so a use beyond those is asked about. */
+  inferred?: boolean;
   /** Set where `--grant` has a part in those. */
   grant?: Grant;
   sourceInfo: SourceInfo;

@@ -37,13 +37,13 @@ function partsOf(program: string): string[] {
  * Whether a command may run at all is the caller's to check.
  */
 export function programRunner(sandbox: Sandbox, stagingFolder: string) {
-  const { name, capabilities, locations, permissions, kernel, tmpDir } = sandbox;
+  const { name, locations, kernel, tmpDir } = sandbox;
   const running = new Set<ChildProcess>();
-  const isWritable = (path: string): boolean => accessAt(permissions.rules, realTarget(path)) === "write";
+  const isWritable = (path: string): boolean => accessAt(sandbox.permissions.rules, realTarget(path)) === "write";
 
   function folderFor(asked: string | undefined): string {
     const folder = realTarget(resolve(locations.cwd, asked ?? "."));
-    const denial = fileRefusal(name, permissions, "read", folder);
+    const denial = fileRefusal(name, sandbox.permissions, "read", folder);
     if (!denial) return folder;
     if (asked === undefined) return tmpDir;
     throw deny({ ...denial, use: `running a program in ${folder}` });
@@ -54,7 +54,8 @@ export function programRunner(sandbox: Sandbox, stagingFolder: string) {
       // `{ ...process.env, NAME }` hands back what the process was given, and what its shell added.
       if (value === undefined || value === sandbox.env[variable] || /^(_|PWD|OLDPWD|SHLVL)$/.test(variable)) return [];
       const capability = CHOOSES_CODE.test(variable) || !/^[A-Za-z_]\w*$/.test(variable) ? "full" : `env:${variable}`;
-      if (!allows(capabilities, capability)) throw deny({ name, capability, use: `setting ${variable} for a program` });
+      if (!allows(sandbox.capabilities, capability))
+        throw deny({ name, capability, use: `setting ${variable} for a program` });
       return [[variable, value]];
     });
     return Object.fromEntries(changed);
@@ -65,7 +66,7 @@ export function programRunner(sandbox: Sandbox, stagingFolder: string) {
     try {
       const [stray] = keepStaged(folder);
       if (!stray) return [];
-      const denial = fileRefusal(name, permissions, "write", stray) ?? { name, capability: "full" };
+      const denial = fileRefusal(name, sandbox.permissions, "write", stray) ?? { name, capability: "full" };
       return [deny({ ...denial, use: `keeping ${stray}, which ${command} made` }).message];
     } catch (error) {
       return [`What ${command} wrote in ${folder.path} was not kept: ${messageOf(error)}`];
@@ -93,7 +94,7 @@ export function programRunner(sandbox: Sandbox, stagingFolder: string) {
       }
       // A program that can be replaced from inside gets nothing mounted for it: it could be a link to anywhere.
       const system = [...SYSTEM_PROGRAMS, ...([dirname(program), program].some(isWritable) ? [] : partsOf(program))];
-      if (kernel) staged = stageMissingGrants(permissions.rules, kernel.currentRules(), stagingFolder);
+      if (kernel) staged = stageMissingGrants(sandbox.permissions.rules, kernel.currentRules(), stagingFolder);
       const child = sandbox.spawn(program, args, { cwd, stdio: ["ignore", "pipe", "pipe"], variables, system, staged });
       if (child.pid !== undefined) running.add(child);
       return child.on("exit", () => running.delete(child));

@@ -27,6 +27,7 @@ export interface SpawnOptions {
   staged?: readonly StagedFolder[];
 }
 
+/** `capabilities`, `permissions` and `env` change with `setCapabilities`. */
 export interface Sandbox extends SandboxDescription {
   permissions: FilePermissions;
   env: NodeJS.ProcessEnv;
@@ -39,13 +40,15 @@ export interface Sandbox extends SandboxDescription {
     currentRules(): FileRule[];
   };
   spawn(program: string, args: string[], options: SpawnOptions): ChildProcess;
+  /** For the programs started from now on. One that runs keeps its mounts and variables. */
+  setCapabilities(capabilities: readonly string[]): void;
   /** Deletes `tmpDir`. */
   dispose(): void;
 }
 
 /** The way to run programs under a list of capabilities, at the strongest level that this machine has. */
 export async function createSandbox(description: SandboxDescription, settings: Settings): Promise<Sandbox> {
-  const { name, capabilities, locations, privateFolders } = description;
+  const { name, locations, privateFolders } = description;
   const { bubblewrap, obstacle } = await probeKernel(locations, settings, "launch");
   if (!bubblewrap && settings.confinement?.require === "kernel") {
     throw new PiError(
@@ -57,22 +60,30 @@ export async function createSandbox(description: SandboxDescription, settings: S
 
   const tmpDir = realpathSync(mkdtempSync(join(tmpdir(), "pi-sandbox-")));
   const dispose = (): void => rm(tmpDir, { recursive: true, force: true }, () => {});
-  let permissions: FilePermissions;
+  function rightsOf(capabilities: readonly string[]) {
+    const permissions = resolvePermissions({
+      ...description,
+      capabilities,
+      privateFolders: [...privateFolders, tmpDir],
+    });
+    // Decided now: later, a path that is missing could be a link that a program has made.
+    const present = permissions.rules.filter(({ path }) => existsSync(path));
+    return { capabilities, permissions, present, env: confinedVariables(capabilities, tmpDir) };
+  }
+  let rights: ReturnType<typeof rightsOf>;
   try {
-    permissions = resolvePermissions({ ...description, privateFolders: [...privateFolders, tmpDir] });
+    rights = rightsOf(description.capabilities);
   } catch (error) {
     dispose();
     throw error;
   }
-  const env = confinedVariables(capabilities, tmpDir);
-  // Decided now: later, a path that is missing could be a link that a program has made.
-  const initialRules = permissions.rules.filter(({ path }) => existsSync(path));
   const currentRules = (): FileRule[] =>
-    permissions.rules.filter((rule) => (rule.granted || initialRules.includes(rule)) && isRealPath(rule.path));
+    rights.permissions.rules.filter((rule) => (rule.granted || rights.present.includes(rule)) && isRealPath(rule.path));
   const libraries = bubblewrap ? nodeFiles() : [];
 
   function spawn(program: string, args: string[], options: SpawnOptions): ChildProcess {
     const { cwd, stdio, isMain, memoryMb, variables, system = [], staged } = options;
+    const { permissions, env } = rights;
     const kernelOptions = (): string[] =>
       bubblewrapOptions({
         rules: currentRules(),
@@ -97,6 +108,12 @@ export async function createSandbox(description: SandboxDescription, settings: S
     return child.on("close", dispose);
   }
 
-  const kernel = bubblewrap ? { initialRules, currentRules } : undefined;
-  return { ...description, permissions, env, tmpDir, kernel, spawn, dispose };
+  const kernel = bubblewrap ? { initialRules: rights.present, currentRules } : undefined;
+  function setCapabilities(capabilities: readonly string[]): void {
+    rights = rightsOf(capabilities);
+    Object.assign(sandbox, { capabilities, permissions: rights.permissions, env: rights.env });
+  }
+  const { permissions, env } = rights;
+  const sandbox: Sandbox = { ...description, permissions, env, tmpDir, kernel, spawn, setCapabilities, dispose };
+  return sandbox;
 }

@@ -30,7 +30,7 @@ const portOf = (url: URL): number => Number(url.port) || (url.protocol === "http
 
 /** Checks the addresses that pi would dial, and returns the look-up that holds a name to the same grants. */
 function requireAddresses(owner: Owner, configs: ProviderConfig[], shared: boolean): ProviderConfig["lookupFor"] {
-  const filter = new NetworkFilter(owner.name, owner.capabilities);
+  const filter = new NetworkFilter(owner.name, owner);
   const levels = configs.flatMap(levelsOf);
   // An extension that speaks its own format dials for itself, and often gives a placeholder.
   const dialled = shared || levels.some(({ api }) => api && isSupportedApi(api));

@@ -1,7 +1,9 @@
+import type { Ask, Waiting } from "../../capabilities/allowance.ts";
 import type { Locations } from "../../config/locations.ts";
 import type { Settings } from "../../config/settings-schema.ts";
 import type { Encoder } from "../../images/resize.ts";
 import type { ExtensionSource } from "../../resources/types.ts";
+import type { FileUse } from "../../sandbox/file-refusal.ts";
 import type { FilePermissions } from "../../sandbox/permissions.ts";
 import type { ModuleLoaderOptions } from "../module-loader.ts";
 import type { HostNetwork } from "./ipc/network.ts";
@@ -13,6 +15,8 @@ export interface Confinement extends Pick<ModuleLoaderOptions, "onMissingImport"
   settings: Settings;
   /** The built program that the child runs. */
   script: string;
+  /** Puts a use beyond its capabilities to the user. Without it they are a ceiling. */
+  ask?: Ask;
 }
 
 /** What the child says once its factories have run. */
@@ -31,6 +35,16 @@ export interface AccessReporter {
   onFile(path: string, silent: boolean): void;
   onVariable(name: string): void;
 }
+
+/** For what the process did not have at its launch. Either may wait for the user. */
+export interface LateAccess<TWaiting = never> {
+  /** The granted path that now covers this use, which the agent then has to make. `mayAsk` is false for a search. */
+  grantFor(use: FileUse, path: string, mayAsk: boolean): string | undefined | TWaiting;
+  variable(name: string): string | undefined | TWaiting;
+}
+
+/** As the agent has it. */
+export type ServedLateAccess = LateAccess<Waiting<string | undefined>>;
 
 /** For one read or write through the agent. */
 export const MAX_READ_BYTES = 4 * 1024 * 1024;
@@ -76,6 +90,8 @@ export interface ChildSetup {
   unmountedGrants?(): string[];
   files: FileCalls;
   reporter: AccessReporter;
+  /** Absent where its capabilities are a ceiling. */
+  late?: LateAccess;
   encodeImage: Encoder;
   /** Has the host write a file through to the disk. */
   flush(path: string): void;

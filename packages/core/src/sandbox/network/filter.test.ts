@@ -44,7 +44,7 @@ const PUBLIC = "203.0.113.7";
 function filterFor(grants: string, addresses: string) {
   const resolve = vi.fn(async () => addresses.split(" ").map((address) => ({ address, family: isIP(address) })));
   const capabilities = grants.split(" ").map((each) => `net:${each}`);
-  return { filter: new NetworkFilter("jira", capabilities, VARIABLES, resolve), resolve };
+  return { filter: new NetworkFilter("jira", { capabilities }, VARIABLES, resolve), resolve };
 }
 
 /** The addresses that would be dialled, or the capability that is missing. */

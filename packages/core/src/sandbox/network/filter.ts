@@ -1,6 +1,6 @@
 import dns from "node:dns";
 import { isIP } from "node:net";
-import { deny } from "../../capabilities/denial.ts";
+import { type Denial, deny } from "../../capabilities/denial.ts";
 import { canonicalHost, isAddress, isLocalhost, unbracketed } from "../../capabilities/host-name.ts";
 import { zoneOf } from "./addresses.ts";
 import { NetRules, netCapability, type Target } from "./rules.ts";
@@ -11,6 +11,9 @@ export interface Address {
 }
 
 type Resolve = (name: string, family: number) => Promise<Address[]>;
+
+/** Its list is replaced whenever the user allows more or less. */
+type Holder = { readonly capabilities: readonly string[] };
 
 const MAX_REMEMBERED = 1000;
 const ZONE_WORDS = { public: "public", private: "private", loopback: "loopback", special: "link-local or reserved" };
@@ -25,20 +28,32 @@ function useOf({ host, port }: Target): string {
 /** Stands between what a program asks for and the addresses that are dialled. It throws the denials. */
 export class NetworkFilter {
   readonly #name: string;
-  readonly #rules: NetRules;
+  readonly #holder: Holder;
+  readonly #variables: NodeJS.ProcessEnv;
+  #known: { capabilities: readonly string[]; rules: NetRules } | undefined;
   readonly #resolve: Resolve;
   /** The names that each address was found for. Some libraries look a name up, then connect to its address. */
   readonly #namesOf = new Map<string, Set<string>>();
 
-  constructor(
-    name: string,
-    capabilities: readonly string[],
-    variables = process.env,
-    resolve: Resolve = systemResolve,
-  ) {
+  constructor(name: string, holder: Holder, variables = process.env, resolve: Resolve = systemResolve) {
     this.#name = name;
-    this.#rules = new NetRules(capabilities, variables);
+    this.#holder = holder;
+    this.#variables = variables;
     this.#resolve = resolve;
+  }
+
+  get #rules(): NetRules {
+    const { capabilities } = this.#holder;
+    if (this.#known?.capabilities !== capabilities) {
+      this.#known = { capabilities, rules: new NetRules(capabilities, this.#variables) };
+    }
+    return this.#known.rules;
+  }
+
+  /** The denial that `checkHost` would make, for asking the user first. */
+  refusal(text: string, port?: number): Denial | undefined {
+    const host = canonicalHost(text);
+    return host && !this.#granted({ host, port }) ? this.#denial({ host, port }) : undefined;
   }
 
   /** Checks a host as the program spelled it, before anything is sent. `pinned` is the one address to use for it. */
@@ -48,13 +63,22 @@ export class NetworkFilter {
       const message = `getaddrinfo ENOTFOUND ${text}`;
       throw Object.assign(new Error(message), { code: "ENOTFOUND", syscall: "getaddrinfo", hostname: text });
     }
-    const target = { host, port };
-    if (this.#rules.allows(target)) return target;
-    const named = [...(this.#namesOf.get(host) ?? [])].map((name) => ({ host: name, port, pinned: host }));
-    const granted = named.find((each) => this.#rules.allows(each));
+    const granted = this.#granted({ host, port });
     if (granted) return granted;
-    const refused = named[0] ?? target;
-    throw deny({ name: this.#name, capability: netCapability(refused), use: useOf(refused) });
+    throw deny(this.#denial({ host, port }));
+  }
+
+  #byName({ host, port }: Target): (Target & { pinned: string })[] {
+    return [...(this.#namesOf.get(host) ?? [])].map((name) => ({ host: name, port, pinned: host }));
+  }
+
+  #granted(target: Target): (Target & { pinned?: string }) | undefined {
+    return [target, ...this.#byName(target)].find((each) => this.#rules.allows(each));
+  }
+
+  #denial(target: Target): Denial {
+    const refused = this.#byName(target)[0] ?? target;
+    return { name: this.#name, capability: netCapability(refused), use: useOf(refused) };
   }
 
   /** The addresses that a checked target may lead to. Only these are dialled, so a second answer cannot differ. */

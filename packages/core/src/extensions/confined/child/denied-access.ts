@@ -1,6 +1,6 @@
 // Which of a process's tries to read beyond its capabilities are the extension's own. The agent hears of those alone.
 import { basename, dirname, sep } from "node:path";
-import type { AccessReporter } from "../setup.ts";
+import type { ChildSetup } from "../setup.ts";
 
 /** Libraries ask these what system they are on. */
 const SYSTEM_FILES = /^\/(proc|sys)(\/|$)|^\/(\.dockerenv|run\/\.containerenv|etc\/(os|alpine)-release)$/;
@@ -40,13 +40,16 @@ export function isExtensionAccess(path: string): boolean {
   return !caller || !isLoaderFrame(caller);
 }
 
-export function watchVariables(reporter: AccessReporter): void {
+export function watchVariables({ reporter, late }: ChildSetup): void {
   const reported = new Set<string>();
-  const trap = <T>(pass: (target: object, key: string | symbol) => T) =>
+  const trap = <T>(pass: (target: object, key: string | symbol) => T, found: (value: string) => T) =>
     function access(target: object, key: string | symbol): T {
       if (typeof key === "string" && !(key in target) && !reported.has(key) && !AMBIENT_VARIABLES.test(key)) {
         const [caller = ""] = callersOf(access);
         if (!isNodeFrame(caller) && !isPiFrame(caller) && !isLoaderFrame(caller)) {
+          // It is not kept, since it may be allowed only once.
+          const value = late?.variable(key);
+          if (value !== undefined) return found(value);
           reported.add(key);
           reporter.onVariable(key);
         }
@@ -54,6 +57,6 @@ export function watchVariables(reporter: AccessReporter): void {
       return pass(target, key);
     };
   // Only a name that the process lacks gets as far as the prototype.
-  const traps = { get: trap(Reflect.get), has: trap(Reflect.has) };
+  const traps = { get: trap(Reflect.get, (value) => value), has: trap(Reflect.has, () => true) };
   Object.setPrototypeOf(process.env, new Proxy(Object.getPrototypeOf(process.env), traps));
 }

@@ -56,7 +56,7 @@ export function realPathOf(given: string, follow: boolean): string {
 export type Decision = Error | "process" | "agent";
 
 export function fileCheck(
-  { source: { name }, permissions, unmountedGrants, files, reporter }: ChildSetup,
+  { source: { name }, permissions, unmountedGrants, files, reporter, late }: ChildSetup,
   onUse: (path: string) => void,
 ): (use: FileUse, value: unknown, isSearch?: boolean) => Decision {
   const { rules } = permissions;
@@ -98,7 +98,14 @@ export function fileCheck(
     }
     if (probesParent(permissions, use, path)) return "agent";
     const probes = use.startsWith("probe");
-    if (!isWriting(use) && !isSearch && isExtensionAccess(path)) reporter.onFile(path, probes);
+    const isOwnUse = !isSearch && (isWriting(use) || isExtensionAccess(path));
+    const lateGrant = isSearch ? undefined : late?.grantFor(use, path, isOwnUse);
+    if (lateGrant) {
+      const makesEntry = use === "create" || use === "rename to";
+      if (makesEntry && [path, dirname(path)].includes(lateGrant)) files.makeGrantFolder(dirname(path), true);
+      return "agent";
+    }
+    if (isOwnUse && !isWriting(use)) reporter.onFile(path, probes);
     if (!probes) return deny(denial);
     // Libraries look for files in every folder up to the root, and take only this code for "not here".
     const { message, hint } = denialError(denial);

@@ -38,7 +38,7 @@ export function runConfined(supplied: SuppliedModules, makeComponent: MakeCompon
     cacheCodeIn(setup.loader.cacheDir);
     // jiti asks for some 70 variables as it loads, and each that is watched costs a stack trace.
     loadJiti();
-    watchVariables(setup.reporter);
+    watchVariables(setup);
     await runFactories(setup.source, api, { ...setup.loader, supplied });
     const facts = await watch.finish();
     // The process is killed, not left to exit, so Node would never write it.

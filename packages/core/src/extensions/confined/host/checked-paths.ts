@@ -11,21 +11,24 @@ import type { AccessReporter } from "../setup.ts";
 /** Linux's, which Node does not name. It holds a file without opening it. */
 const O_PATH = 0o10000000;
 
+export const realPathFor = (use: FileUse, named: string): string =>
+  followsLinks(use) ? realTarget(named) : join(realTarget(dirname(named)), basename(named));
+
 /** The only ways in which the agent touches a path for a confined process. Each throws where the grants forbid the use. */
-export function checkedPaths({ name, permissions, kernel }: Sandbox, reporter: AccessReporter) {
+export function checkedPaths(sandbox: Sandbox, reporter: AccessReporter) {
+  const { name, kernel } = sandbox;
   function refusal(use: FileUse, path: string): Denial | undefined {
     // Its private folders, and /dev/null, are its to fill and not to change.
-    const rule = ruleAt(permissions.rules, path);
+    const rule = ruleAt(sandbox.permissions.rules, path);
     if (isWriting(use) && rule?.path === path && !rule.granted) throw systemError("EBUSY");
-    return fileRefusal(name, permissions, use, path);
+    return fileRefusal(name, sandbox.permissions, use, path);
   }
 
   /** The real path. */
   function check(use: FileUse, given: unknown): string {
     const named = resolve(String(given));
-    const real = (): string =>
-      followsLinks(use) ? realTarget(named) : join(realTarget(dirname(named)), basename(named));
-    if (probesParent(permissions, use, named)) return real();
+    const real = (): string => realPathFor(use, named);
+    if (probesParent(sandbox.permissions, use, named)) return real();
     // An error from following it would tell what lies outside the grants.
     const path = refusal(use, named) ? named : real();
     const denial = refusal(use, path);

@@ -1,9 +1,15 @@
+import type { Waiting } from "../../../capabilities/allowance.ts";
+import type { ExecResult } from "../../../tools/exec.ts";
 import { isView, markView } from "../../api-object.ts";
 import type { Owner } from "../../owner.ts";
 import type { ExtensionAPI } from "../../types/api.ts";
 import { isRegistration, type Registration, type RegistrationTable } from "./registration-table.ts";
 
 type Member = (...args: unknown[]) => unknown;
+
+export type ServedExec = (
+  ...args: Parameters<ExtensionAPI["exec"]>
+) => Promise<ExecResult> | Waiting<Promise<ExecResult>>;
 
 /** What one process's factories have done. */
 export interface FactoryRun {
@@ -16,7 +22,7 @@ export interface FactoryRun {
 interface ChildApiParts {
   api: ExtensionAPI;
   /** In place of the API's own, which would run a program unconfined. */
-  exec: ExtensionAPI["exec"];
+  exec: ServedExec;
   owner: Owner;
   table: RegistrationTable;
   factory: FactoryRun;

@@ -57,6 +57,12 @@ function callOptionsFor(owner: Owner, entry: RegistrationEntry, path: string, ar
   return { mustReturn: true, track: Boolean(mutate), buildsState: event.lifecycle === "start", mayRedact, signal };
 }
 
+function describeCall(entry: RegistrationEntry | undefined): string | undefined {
+  if (entry?.method === "registerTool") return `its tool ${entry.name}`;
+  if (entry?.method === "registerCommand") return `its command /${entry.name}`;
+  return entry?.event && `its ${entry.name} handler`;
+}
+
 /** One confined extension through all of its processes: none until it is used, and another after a fault. */
 export class ConfinedExtension {
   readonly #confinement: Confinement;
@@ -65,6 +71,7 @@ export class ConfinedExtension {
   readonly #table: RegistrationTable;
   readonly #cache: RegistrationCache | undefined;
   readonly #guard: FailClosedGuard;
+  readonly #running: RegistrationEntry[] = [];
   #state: ProcessState | undefined;
   /** Less those that an abort ended. */
   #starts = 0;
@@ -78,6 +85,9 @@ export class ConfinedExtension {
     this.#table = new RegistrationTable(api, (entry, path, args) => this.#call(entry, path, args));
     this.#guard = new FailClosedGuard(api, link.owner);
     this.#cache = registrationCache(confinement);
+    const { ask } = confinement;
+    if (ask)
+      link.owner.allowance.askWith((question) => ask({ ...question, during: describeCall(this.#running.at(-1)) }));
   }
 
   async load(): Promise<void> {
@@ -188,7 +198,13 @@ export class ConfinedExtension {
       if (entry.undo) return entry.undo();
       throw this.#error("EXTENSION_FAILED", `no longer registers ${entry.name}`, "Reload to see what it offers now.");
     }
-    const result = await this.#guard.guardCall(entry, args, () => connection.invoke(target, args, rules));
+    this.#running.push(entry);
+    const result = await this.#guard
+      .guardCall(entry, args, () => connection.invoke(target, args, rules))
+      .finally(() => {
+        this.#running.splice(this.#running.indexOf(entry), 1);
+        if (this.#running.length === 0) this.#link.owner.allowance.endOnce();
+      });
     if (lifecycle === "start") this.#sessionStarts.set(entry, args);
     return result;
   }

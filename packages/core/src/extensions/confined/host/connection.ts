@@ -4,6 +4,7 @@ import { TypeCompiler } from "@sinclair/typebox/compiler";
 import { applyChanges } from "../../../base/data-changes.ts";
 import { messageOf, PiError } from "../../../base/errors.ts";
 import { printable } from "../../../base/printable.ts";
+import { Waiting } from "../../../capabilities/allowance.ts";
 import { isView, membersOf } from "../../api-object.ts";
 import { ANSWERS, frame, messageReader, TO_CHILD, TO_HOST } from "../ipc/channels.ts";
 import { type Answer, type ChildMessage, ChildMessageSchema, type HostMessage } from "../ipc/messages.ts";
@@ -37,6 +38,8 @@ export interface ConnectionOptions {
   /** `failedCalls` is false where no caller will hear of it. */
   onFault(error: PiError, failedCalls: boolean): void;
   onOutput?(text: string): void;
+  /** While the user is being asked, no time counts against the process. */
+  isPaused?(): boolean;
 }
 
 /** A theme is the one class instance that extensions are handed. Its methods cross as functions. */
@@ -79,6 +82,7 @@ export class Connection {
     });
     this.#hangs = new HangDetector(options.hangMs, {
       ping: () => this.#write(TO_CHILD, { kind: "ping" }),
+      isPaused: options.isPaused,
       onStuck: (reason, byAbort) => this.#fail(reason, byAbort),
     });
 
@@ -176,7 +180,7 @@ export class Connection {
     if (message.kind === "call") {
       if (peer.exports.size > MAX_HELD) throw new Error("it never lets go of what pi hands it");
       const args = peer.decode(message.args) as unknown[] | undefined;
-      this.#write(ANSWERS, this.#answer(message.ref, message.key, args));
+      this.#serve(message.ref, message.key, args);
     } else if (message.kind === "return") {
       const pending = this.#pending.get(message.id);
       const changes = message.changes.map(({ path, value }) => ({ path, value: peer.decode(value) }));
@@ -189,17 +193,21 @@ export class Connection {
     else peer.applyUpdate(message);
   }
 
-  #answer(ref: number, key: string | undefined, args: unknown[] | undefined): Answer {
+  #serve(ref: number, key: string | undefined, args: unknown[] | undefined): void {
     const target = this.#peer.exports.get(ref);
     if (key !== undefined && !(isView(target) && Object.hasOwn(target, key))) throw new Error("it names no member");
-    const afterCall = this.#calls;
+    const request = { member: key ?? "", afterCall: this.#calls };
+    const refuse = (error: unknown): void => this.#write(ANSWERS, { ok: false, value: this.#peer.encode(error) });
+    const answer = ({ value }: { value: unknown }): void => {
+      if (value instanceof Waiting) return void value.outcome.then(answer).catch(refuse);
+      if (value instanceof Promise) void this.#trackRequest(value, request);
+      this.#write(ANSWERS, { ok: true, value: this.#peer.encode(value) });
+    };
     try {
       const member: unknown = key === undefined ? target : Reflect.get(target, key);
-      const value: unknown = args ? Reflect.apply(member as () => unknown, undefined, args) : member;
-      if (value instanceof Promise) void this.#trackRequest(value, { member: key ?? "", afterCall });
-      return { ok: true, value: this.#peer.encode(value) };
+      answer({ value: args ? Reflect.apply(member as () => unknown, undefined, args) : member });
     } catch (error) {
-      return { ok: false, value: this.#peer.encode(error) };
+      refuse(error);
     }
   }
 

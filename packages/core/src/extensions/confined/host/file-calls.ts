@@ -20,9 +20,8 @@ const dataOf = (stats: fs.Stats | fs.BigIntStats): StatsData =>
 
 export function fileCalls(sandbox: Sandbox, child: ChildProcess, reporter: AccessReporter): FileCalls {
   const { check, atTarget, atEntry } = checkedPaths(sandbox, reporter);
-  const writable = sandbox.permissions.rules.flatMap(({ path, granted, access }) =>
-    granted && access === "write" ? path : [],
-  );
+  const writable = (): string[] =>
+    sandbox.permissions.rules.flatMap(({ path, granted, access }) => (granted && access === "write" ? path : []));
   const open = new Set<number>();
   child.once("close", () => {
     for (const fd of open) fs.closeSync(fd);
@@ -68,13 +67,14 @@ export function fileCalls(sandbox: Sandbox, child: ChildProcess, reporter: Acces
     rename: (from, to) =>
       atEntry("replace", from, (source) =>
         atEntry("replace", to, (entry, real) =>
-          writable.includes(real) ? becomeGrant(source, real) : fs.renameSync(source, entry),
+          writable().includes(real) ? becomeGrant(source, real) : fs.renameSync(source, entry),
         ),
       ),
     makeGrantFolder(path, recursive) {
       // By name, since the process can change nothing above a grant.
-      const isOnTheWay = sandbox.permissions.parents.includes(path) && writable.some((grant) => isInside(path, grant));
-      if (!isOnTheWay && !writable.includes(path)) throw systemError("EACCES");
+      const isOnTheWay =
+        sandbox.permissions.parents.includes(path) && writable().some((grant) => isInside(path, grant));
+      if (!isOnTheWay && !writable().includes(path)) throw systemError("EACCES");
       return fs.mkdirSync(path, { recursive: recursive === true });
     },
 

@@ -10,6 +10,7 @@ export interface CallLimits {
 
 interface ProcessControls {
   ping(): void;
+  isPaused?(): boolean;
   /** The process answers nothing, and has to be ended. */
   onStuck(reason: string, byAbort?: boolean): void;
 }
@@ -93,6 +94,7 @@ export class HangDetector {
       this.#timer = undefined;
       return;
     }
+    if (this.#controls.isPaused?.()) return;
     const seconds = this.#hangMs / 1000;
     if (this.#silentMs === undefined) {
       this.#controls.ping();

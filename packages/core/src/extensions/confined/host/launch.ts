@@ -63,11 +63,14 @@ function nodeFlags({ rules, spellings }: FilePermissions): string[] {
 }
 
 /** Starts an extension's Node process, in a sandbox of its own. */
-export async function launch({ source, locations, settings, script }: Confinement): Promise<Launched> {
-  const { name, capabilities } = source;
+export async function launch(
+  { source, locations, settings, script }: Confinement,
+  capabilities: readonly string[],
+): Promise<Launched> {
+  const { name } = source;
   requireWorkingFolder(locations.cwd);
   const dataDir = openDataDir(locations, source.sourceInfo);
-  const cacheKey = digest([dataDir, source.tree, capabilities]).slice(0, 40);
+  const cacheKey = digest([dataDir, source.tree, source.capabilities]).slice(0, 40);
   const cacheDir = join(locations.agentDir, "cache", "confined", cacheKey);
   const privateFolders = [dataDir];
   try {

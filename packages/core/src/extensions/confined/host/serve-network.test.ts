@@ -2,6 +2,7 @@ import dns from "node:dns";
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Allowance } from "../../../capabilities/allowance.ts";
 import { MAX_WRITE_BYTES } from "../ipc/network.ts";
 import { serveNetwork } from "./serve-network.ts";
 
@@ -9,7 +10,13 @@ const REQUEST = { host: "127.0.0.1", port: 1, family: 0, secure: false };
 
 function serving(capabilities: string[], connectMs?: number) {
   const tell = (listener: any, event: object) => listener(event);
-  const { network, close } = serveNetwork({ name: "jira", capabilities, fallbackProxy: undefined, tell, connectMs });
+  const { network, close } = serveNetwork({
+    name: "jira",
+    allowance: new Allowance(capabilities),
+    fallbackProxy: undefined,
+    tell,
+    connectMs,
+  });
   onTestFinished(close);
   const dial = (fields: object) =>
     new Promise<any>((resolve) => {

@@ -3,8 +3,10 @@ import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { systemError, tryOrUndefined } from "../../../base/errors.ts";
 import { isRecord } from "../../../base/record.ts";
+import type { Allowance } from "../../../capabilities/allowance.ts";
 import type { Dialled, DialRequest } from "../../../sandbox/network/dial.ts";
 import type { NetworkFilter } from "../../../sandbox/network/filter.ts";
+import type { Target } from "../../../sandbox/network/rules.ts";
 import {
   type Endpoint,
   type Failure,
@@ -20,7 +22,7 @@ const NOWHERE = { address: "0.0.0.0", family: 4, port: 0 };
 
 interface NetworkOptions {
   name: string;
-  capabilities: readonly string[];
+  allowance: Allowance;
   fallbackProxy: string | undefined;
   /** Calls a function of the child's, and waits for nothing. */
   tell(listener: object, event: SocketEvent | LookupEvent): void;
@@ -71,21 +73,22 @@ function readAuthorities(file: string): string {
 
 /** The network of one confined process. Every argument comes from that process, and none is trusted. */
 export function serveNetwork(options: NetworkOptions): { network: HostNetwork; used(): boolean; close(): void } {
-  const { name, capabilities, fallbackProxy, connectMs = CONNECT_MS } = options;
+  const { name, allowance, fallbackProxy, connectMs = CONNECT_MS } = options;
   const sockets = new Map<number, Open>();
   let lastId = 0;
   /** Lookups and dials. They cannot be called off, so they count until they end. */
   let underWay = 0;
   let filter: NetworkFilter | undefined;
 
-  async function limited<T>(work: (filter: NetworkFilter) => Promise<T>): Promise<T> {
+  async function limited<T>({ host, port }: Target, work: (filter: NetworkFilter) => Promise<T>): Promise<T> {
     if (underWay >= MAX_OPEN || sockets.size > MAX_OPEN) {
       throw systemError("EMFILE", `${name} has ${MAX_OPEN} connections open, the most that a confined extension may`);
     }
     underWay++;
     try {
       const { NetworkFilter } = await import("../../../sandbox/network/filter.ts");
-      filter ??= new NetworkFilter(name, capabilities);
+      filter ??= new NetworkFilter(name, allowance);
+      await allowance.request(() => filter?.refusal(host, port));
       return await work(filter);
     } finally {
       underWay--;
@@ -106,9 +109,10 @@ export function serveNetwork(options: NetworkOptions): { network: HostNetwork; u
 
   async function connect(id: number, open: Open, request: DialRequest): Promise<void> {
     const late = (): void => fail(id, systemError("ETIMEDOUT", `connect ETIMEDOUT ${request.host}:${request.port}`));
-    const timer = setTimeout(late, connectMs).unref();
+    let timer: NodeJS.Timeout | undefined;
     open.dialling.signal.addEventListener("abort", () => clearTimeout(timer));
-    const dialled = await limited(async (filter) => {
+    const dialled = await limited(request, async (filter) => {
+      timer = setTimeout(late, connectMs).unref();
       const { dial } = await import("../../../sandbox/network/dial.ts");
       return dial(request, filter, fallbackProxy, open.dialling.signal);
     });
@@ -138,7 +142,8 @@ export function serveNetwork(options: NetworkOptions): { network: HostNetwork; u
     });
   }
 
-  const authorities = capabilities.some((each) => each.startsWith("net:")) && process.env.NODE_EXTRA_CA_CERTS;
+  const mayDial = allowance.asks || allowance.capabilities.some((each) => each.startsWith("net:"));
+  const authorities = mayDial && process.env.NODE_EXTRA_CA_CERTS;
   const network: HostNetwork = {
     dial(request, listener) {
       check(isDialRequest(request) && typeof listener === "function");
@@ -162,7 +167,7 @@ export function serveNetwork(options: NetworkOptions): { network: HostNetwork; u
     close,
     lookup(host, family, listener) {
       check(isHost(host) && isFamily(family) && typeof listener === "function");
-      void limited((filter) => filter.lookup(host, family))
+      void limited({ host }, (filter) => filter.lookup(host, family))
         .then((addresses): LookupEvent => ({ kind: "found", addresses }), failure)
         .then((event) => options.tell(listener, event));
     },

@@ -5,11 +5,12 @@ import { type Denial, deny } from "../../../capabilities/denial.ts";
 import { serveEncoder } from "../../../images/host-encoder.ts";
 import type { ExecOptions } from "../../../tools/exec.ts";
 import type { HostLink } from "../../host.ts";
-import type { ExtensionAPI } from "../../types/api.ts";
-import type { ChildSetup, Confinement, FactoryFacts } from "../setup.ts";
+import type { ChildSetup, Confinement, FactoryFacts, LateAccess } from "../setup.ts";
+import type { ServedExec } from "./child-api.ts";
 import type { Connection, ConnectionOptions } from "./connection.ts";
 import { fileCalls } from "./file-calls.ts";
 import { flushFile, trackMounts } from "./granted-files.ts";
+import { lateAccess } from "./late-access.ts";
 import { launch } from "./launch.ts";
 import type { CacheScope } from "./registration-cache.ts";
 import { trackDeniedAccess } from "./withheld.ts";
@@ -20,7 +21,7 @@ const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 
 interface StartedProcess {
   connection: Connection;
-  exec: ExtensionAPI["exec"];
+  exec: ServedExec;
   /** Runs the extension's factories, and says where a record of what they registered would hold. */
   open(api: object): Promise<CacheScope>;
 }
@@ -40,7 +41,12 @@ export async function startProcess(
   onFault: ConnectionOptions["onFault"],
 ): Promise<StartedProcess> {
   const { source, settings, onMissingImport } = confinement;
-  const { child, sandbox, cacheDir, dataDir } = await launch(confinement);
+  const { allowance } = link.owner;
+  const { child, sandbox, cacheDir, dataDir } = await launch(confinement, allowance.capabilities);
+  child.once(
+    "close",
+    allowance.onChange(() => sandbox.setCapabilities(allowance.capabilities)),
+  );
   const unmountedGrants = trackMounts(sandbox);
   const reporter = trackDeniedAccess(sandbox, onWithheld);
   // These load while the child starts up. In the bundle that takes no turn of the event loop, so no event is missed.
@@ -50,10 +56,16 @@ export async function startProcess(
     import("../../../sandbox/programs.ts"),
   ]);
   const hangMs = (settings.confinement?.hangSeconds ?? DEFAULT_HANG_SECONDS) * 1000;
-  const connection = new Connection(child, { name: source.name, hangMs, onFault, onOutput: link.onOutput });
+  const connection = new Connection(child, {
+    name: source.name,
+    hangMs,
+    onFault,
+    onOutput: link.onOutput,
+    isPaused: () => allowance.isWaiting,
+  });
   const { network, used, close } = serveNetwork({
     name: source.name,
-    capabilities: source.capabilities,
+    allowance,
     fallbackProxy: settings.httpProxy,
     tell: (listener, event) => connection.tell(listener, [event]),
   });
@@ -72,6 +84,8 @@ export async function startProcess(
     unmountedGrants,
     files: fileCalls(sandbox, child, reporter),
     reporter: { onFile: reporter.onFile, onVariable: reporter.onVariable },
+    // The connection takes the wait out of each result.
+    late: allowance.asks ? (lateAccess(sandbox, allowance) as LateAccess) : undefined,
     encodeImage: serveEncoder(),
     flush: (path) => flushFile(sandbox.permissions, path),
     reportDenial: (capability, use, claimed) => {
@@ -81,14 +95,13 @@ export async function startProcess(
   };
   const programs = programRunner(sandbox, realTarget(dirname(cacheDir)));
   child.on("exit", programs.killAll);
-  const exec: ExtensionAPI["exec"] = (command, args = [], options = {}) => {
+  const exec: ServedExec = (command, args = [], options = {}) => {
     link.owner.assertActive();
     checkExecCall(command, args, options);
-    link.owner.require([`exec:${command}`], "pi.exec");
-    return programs.run(command, args, {
-      ...options,
-      maxBuffer: Math.min(options.maxBuffer ?? MAX_OUTPUT_BYTES, MAX_OUTPUT_BYTES),
-    });
+    const maxBuffer = Math.min(options.maxBuffer ?? MAX_OUTPUT_BYTES, MAX_OUTPUT_BYTES);
+    return link.owner.whenAllowed([`exec:${command}`], "pi.exec", () =>
+      programs.run(command, args, { ...options, maxBuffer }),
+    );
   };
   return {
     connection,

@@ -8,9 +8,18 @@ import { fileRefusal } from "../../../sandbox/file-refusal.ts";
 import type { Sandbox } from "../../../sandbox/sandbox.ts";
 import type { AccessReporter } from "../setup.ts";
 
+/** Nothing where the variable is granted, or is not there to be withheld. */
+export function variableRefusal({ name, capabilities, env }: Sandbox, variable: string): Denial | undefined {
+  const capability = `env:${variable}`;
+  const isSet = /^[A-Za-z_]\w*$/.test(variable) && Object.hasOwn(process.env, variable);
+  const isDefault = variable === "XDG_CONFIG_HOME" && process.env[variable] === join(homedir(), ".config");
+  if (!isSet || isDefault || Object.hasOwn(env, variable) || allows(capabilities, capability)) return undefined;
+  return { name, capability, use: "reading that variable", silent: true };
+}
+
 /** Hears what the process tried to read beyond its capabilities, and calls `onWithheld` for each thing that is there. */
 export function trackDeniedAccess(
-  { name, capabilities, permissions, env }: Sandbox,
+  sandbox: Sandbox,
   onWithheld: (denial: Denial, path?: string) => void,
 ): AccessReporter & { wasUsed(): boolean } {
   let used = false;
@@ -18,6 +27,7 @@ export function trackDeniedAccess(
     wasUsed: () => used,
     onFile(given, silent) {
       used = true;
+      const { name, permissions } = sandbox;
       const path = resolve(String(given));
       const denial = fileRefusal(name, permissions, "read", path);
       if (!denial || !existsSync(path)) return;
@@ -27,12 +37,8 @@ export function trackDeniedAccess(
     },
     onVariable(given) {
       used = true;
-      const variable = String(given);
-      const capability = `env:${variable}`;
-      const isSet = /^[A-Za-z_]\w*$/.test(variable) && Object.hasOwn(process.env, variable);
-      const isDefault = variable === "XDG_CONFIG_HOME" && process.env[variable] === join(homedir(), ".config");
-      if (isSet && !isDefault && !Object.hasOwn(env, variable) && !allows(capabilities, capability))
-        onWithheld({ name, capability, use: "reading that variable", silent: true });
+      const denial = variableRefusal(sandbox, String(given));
+      if (denial) onWithheld(denial);
     },
   };
 }
