@@ -12,7 +12,10 @@ const folder = fileURLToPath(new URL("../packages/core/src/models/catalogue", im
 const { BUILTIN_PROVIDERS, formatAddress } = await createJiti(import.meta.url).import(`${folder}/../builtin.ts`);
 
 /** Switches for what pi never sends. */
-const UNUSED_COMPAT = /^(supportsStrict|supportsOpenAIGrammarTools|allowedFallbackModels)/;
+const UNUSED_COMPAT = /^(supportsStrict|supportsToolSearch|supportsOpenAIGrammarTools|allowedFallbackModels)/;
+/** For these makers pi goes by the address, since a gateway that their variables name may take none of it. */
+const MAKERS = ["anthropic", "openai"];
+const BY_ADDRESS = /^supports(MidConvo|AdditionalTools|ExplicitPromptCacheMode)/;
 /** Here pi speaks the row's format, at the row's address, for every model. */
 const ONE_FORMAT = ["mistral", "openrouter", "amazon-bedrock"];
 const NEWER_LIMIT_FIELD = /^(qwen-token-plan|fireworks|huggingface|cloudflare-workers-ai)/;
@@ -93,7 +96,11 @@ function entryOf(provider, row, model) {
     headers,
     promptCache,
     ...corrected,
-    compat: keep(compat, (key, value) => !UNUSED_COMPAT.test(key) && value !== row.compat?.[key]),
+    compat: keep(
+      compat,
+      (key, value) =>
+        !UNUSED_COMPAT.test(key) && !(MAKERS.includes(provider) && BY_ADDRESS.test(key)) && value !== row.compat?.[key],
+    ),
   };
 }
 

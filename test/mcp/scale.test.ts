@@ -116,12 +116,12 @@ test("exposure, toolExposure, --tools and --exclude-tools choose what is declare
   };
   expect(await offered()).toEqual([
     "_get_one _ping_it list list read tool_search",
-    "_get_one _get_two _ping_it list list read tool_search",
+    "_get_one _ping_it list list read tool_search _get_two",
   ]);
   expect(await offered("--tools", "read")).toEqual(["", ""]);
   expect(await offered("--tools", "read,tool_search")).toEqual([
     "tool_search",
-    "_get_one _get_two _ping_it tool_search",
+    "tool_search _get_one _get_two _ping_it",
   ]);
   expect(await offered("--tools", "tool_search,mcp__a__*")).toEqual(Array(2).fill("_get_one _get_two tool_search"));
   expect(await offered("--exclude-tools", "mcp__a__*")).toEqual(Array(2).fill("_ping_it list list read"));

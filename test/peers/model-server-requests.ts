@@ -34,6 +34,20 @@ const textOf = (content: any) =>
     .join("\n");
 const isSystem = (message: any) => message.role === "system" || message.role === "developer";
 
+/** The request's own list, and then what Kimi's and Claude's system messages do to it. */
+function offeredTools(body: any): string[] {
+  const nameOf = (tool: any) => tool.name ?? tool.function.name;
+  let names: string[] = (body.tools ?? []).filter((tool: any) => !tool.defer_loading).map(nameOf);
+  for (const { tools = [], content } of body.messages.filter(isSystem)) {
+    names.push(...tools.map(nameOf));
+    for (const { type, tool } of blocksOf(content).filter((block) => block.tool)) {
+      const { name } = tool.definition ?? tool;
+      names = [...names.filter((other) => other !== name), ...(type === "tool_addition" ? [name] : [])];
+    }
+  }
+  return names;
+}
+
 /** Chat Completions and Messages are alike enough for one reader. */
 function chatView(body: any): View {
   const messages: ModelRequest["messages"] = body.messages.flatMap((message: any) => {
@@ -47,7 +61,7 @@ function chatView(body: any): View {
   });
   return {
     system: textOf(body.system ?? body.messages.find(isSystem)?.content),
-    tools: (body.tools ?? []).map((tool: any) => tool.name ?? tool.function.name),
+    tools: offeredTools(body),
     messages,
   };
 }
@@ -69,7 +83,9 @@ function* completionsFaults(body: any): Generator<string> {
     const [first] = message.tool_calls ?? [];
     if (/^gemini-3/.test(body.model) && first && !first.extra_content?.google?.thought_signature)
       yield "a call is missing its thought signature";
-    if (!message.content?.length && !message.tool_calls) yield `empty ${message.role} message`;
+    if (message.tools && "content" in message) yield "a message with tools has no content";
+    if (!message.content?.length && !message.tool_calls && !message.tools?.length)
+      yield `empty ${message.role} message`;
     for (const { id, function: called } of message.tool_calls ?? []) {
       if (!id || id.length > 40 || seen.has(id)) yield `illegal or repeated call id ${id}`;
       if (!NAME.test(called.name)) yield `illegal tool name ${called.name}`;
@@ -81,7 +97,22 @@ function* completionsFaults(body: any): Generator<string> {
   if (open.size > 0) yield `no result for ${[...open]}`;
 }
 
-function* messagesFaults(body: any): Generator<string> {
+function* systemMessageFaults({ messages }: any, headers: IncomingHttpHeaders): Generator<string> {
+  const betas = headers["anthropic-beta"] ?? "";
+  if (messages.some((message: any) => message.output_config) && !betas.includes("mid-conversation-output-config"))
+    yield "output_config: Extra inputs are not permitted";
+  const spoken = messages.filter((message: any) => blocksOf(message.content).length > 0);
+  for (const [index, { role, content }] of spoken.entries()) {
+    if (role !== "system") continue;
+    if (spoken[index - 1]?.role !== "user") yield "role 'system' must follow a 'user' message";
+    if ((spoken[index + 1]?.role ?? "assistant") !== "assistant") yield "role 'system' must precede a reply";
+    if (blocksOf(content).some((block) => block.tool) && !betas.includes("inline-tools-2026-09-15"))
+      yield "tool changes need their beta header";
+  }
+}
+
+function* messagesFaults(body: any, _path: string, headers: IncomingHttpHeaders): Generator<string> {
+  yield* systemMessageFaults(body, headers);
   if (!(body.max_tokens > 0)) yield "max_tokens is required";
   const budget = body.thinking?.budget_tokens;
   if (budget < 1024 || budget >= body.max_tokens) yield "budget_tokens is out of range";
@@ -93,7 +124,7 @@ function* messagesFaults(body: any): Generator<string> {
   const open = new Set<string>();
   for (const message of body.messages) {
     const blocks = blocksOf(message.content);
-    if (blocks.length === 0) yield `empty ${message.role} message`;
+    if (blocks.length === 0 && !message.output_config) yield `empty ${message.role} message`;
     const results = ofType(blocks, "tool_result");
     if (results.some((result, index) => blocks[index] !== result)) yield "results must come first";
     for (const result of results) {
@@ -119,7 +150,7 @@ function* messagesFaults(body: any): Generator<string> {
 interface Reader {
   path: RegExp;
   view(body: any): View;
-  faults(body: any, path: string): Generator<string>;
+  faults(body: any, path: string, headers: IncomingHttpHeaders): Generator<string>;
 }
 
 const READERS: Record<Format, Reader> = {
@@ -145,10 +176,10 @@ function hasLoneSurrogate(value: unknown): boolean {
 }
 
 /** Why a real service would answer 400, if it would. */
-export function faultIn({ format, path, body, tools, messages }: ModelRequest): string | undefined {
+export function faultIn({ format, path, headers, body, tools, messages }: ModelRequest): string | undefined {
   if (messages.length === 0) return "messages is empty";
   if (hasLoneSurrogate(body)) return "a string holds half a surrogate pair";
   if (tools.some((name) => !NAME.test(name)) || new Set(tools).size < tools.length) return `illegal tools ${tools}`;
-  const [fault] = READERS[format].faults(body, path);
+  const [fault] = READERS[format].faults(body, path, headers);
   return fault;
 }

@@ -70,7 +70,7 @@ const isSystem = (item: any) => item.role === "system" || item.role === "develop
 
 export function view(body: any): View {
   const messages: View["messages"] = [];
-  for (const item of body.input.filter((item: any) => !isSystem(item))) {
+  for (const item of body.input.filter((item: any) => !isSystem(item) && item.type !== "configuration_update")) {
     if (item.type === "function_call_output") messages.push({ role: "tool", text: textIn(item.output) });
     else if (item.role === "user") messages.push({ role: "user", text: textIn(item.content) });
     else {
@@ -79,8 +79,11 @@ export function view(body: any): View {
     }
   }
   return {
-    system: textIn(body.input.find(isSystem)?.content),
-    tools: (body.tools ?? []).map((tool: any) => tool.name),
+    system: textIn(body.input.find((item: any) => isSystem(item) && item.content)?.content),
+    tools: [
+      ...(body.tools ?? []).map((tool: any) => tool.name),
+      ...new Set(body.input.flatMap((item: any) => item.tools ?? []).map((tool: any) => tool.name)),
+    ],
     messages,
   };
 }
@@ -98,6 +101,10 @@ export function* faults(body: any): Generator<string> {
       if (!NAME.test(item.name)) yield `illegal tool name ${item.name}`;
       seen.add(item.call_id);
       open.add(item.call_id);
+    } else if (item.type === "additional_tools") {
+      if (item.role !== "developer" || !item.tools?.length) yield "additional_tools needs tools from the developer";
+    } else if (item.type === "configuration_update") {
+      if (body.input[index + 1]?.type === item.type) yield "two configuration updates are adjacent";
     } else if (item.type === "reasoning") {
       if (item.id && !item.encrypted_content && !item.content) yield `item ${item.id} was not stored`;
       if (item.encrypted_content && item.encrypted_content !== signatureOf(textIn(item.summary)))

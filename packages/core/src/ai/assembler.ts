@@ -1,26 +1,18 @@
 import { randomBytes } from "node:crypto";
-import { parse as parsePartial } from "partial-json";
-import { messageOf, tryOrUndefined } from "../base/errors.ts";
+import { messageOf } from "../base/errors.ts";
 import { parseKeepingDigits } from "../base/json-text.ts";
 import { printableLine } from "../base/printable.ts";
 import { isRecord } from "../base/record.ts";
 import { AssistantMessageEventStream } from "./event-stream.ts";
 import { damagedReply, describeFailure } from "./failure.ts";
 import { type FinishReason, requireAnswer } from "./finish-reason.ts";
+import { PartialArguments } from "./partial-arguments.ts";
 import { ProviderError } from "./provider-error.ts";
 import { ThinkTags } from "./think-tags.ts";
 import type { AssistantMessage, Model, StreamOptions, TextContent, ThinkingContent, ToolCall, Usage } from "./types.ts";
 import { calculateCost, emptyUsage } from "./usage.ts";
 
 const INCOMPLETE = "The reply ended before this call was complete.";
-
-/** Up to this length, arguments are parsed again at every fragment. Past it, whenever they have grown by a tenth. */
-const SHORT_ARGUMENTS = 4096;
-
-export function parsePartialArguments(json: string): ToolCall["arguments"] | undefined {
-  const value: unknown = tryOrUndefined(() => parsePartial(json));
-  return isRecord(value) ? value : undefined;
-}
 
 export function parseArguments(json: string): Pick<ToolCall, "arguments" | "argumentsError"> {
   try {
@@ -42,9 +34,10 @@ export class Assembler {
   readonly secrets: string[] = [];
   /** By HTTP status, what to add to a refusal whose own words leave out the cause. */
   readonly advice: Record<number, string> = {};
+  /** Set where every write to the cache was asked to last an hour, and the service does not say which did. */
+  cachesForAnHour = false;
   readonly #model: Model;
-  readonly #calls = new Map<ToolCall, string>();
-  readonly #parsedLengths = new Map<ToolCall, number>();
+  readonly #calls = new Map<ToolCall, PartialArguments>();
   readonly #tags = new ThinkTags({
     text: (delta) => this.#addText(delta),
     thinking: (delta, tag) => Object.assign(this.#addThinking(delta), { thinkingSignature: tag }),
@@ -95,24 +88,25 @@ export class Assembler {
     this.endBlock();
     const call: ToolCall = { type: "toolCall", id, name, arguments: {}, argumentsError: INCOMPLETE };
     this.message.content.push(call);
-    this.#calls.set(call, "");
+    this.#calls.set(call, new PartialArguments());
     this.stream.push({ type: "toolcall_start", ...this.#eventFields(call) });
     return call;
   }
 
   callArguments(call: ToolCall, delta: string): void {
     if (!delta) return;
-    const json = this.argumentText(call) + delta;
-    this.#calls.set(call, json);
-    if (json.length <= SHORT_ARGUMENTS || json.length > (this.#parsedLengths.get(call) ?? 0) * 1.1) {
-      this.#parsedLengths.set(call, json.length);
-      call.arguments = parsePartialArguments(json) ?? call.arguments;
-    }
+    const partial = this.#calls.get(call);
+    partial?.add(delta);
+    call.arguments = partial?.value ?? call.arguments;
     this.stream.push({ type: "toolcall_delta", delta, ...this.#eventFields(call) });
   }
 
   argumentText(call: ToolCall): string {
-    return this.#calls.get(call) ?? "";
+    return this.#calls.get(call)?.json ?? "";
+  }
+
+  isWithinString(call: ToolCall): boolean {
+    return this.#calls.get(call)?.isWithinString ?? false;
   }
 
   answeredBy(model: string | undefined): void {
@@ -123,6 +117,7 @@ export class Assembler {
   count(tokens: Partial<Record<Exclude<keyof Usage, "cost" | "totalTokens">, number | null>>): void {
     const { usage } = this.message;
     Object.assign(usage, Object.fromEntries(Object.entries(tokens).filter(([, count]) => Number.isFinite(count))));
+    if (this.cachesForAnHour && usage.cacheWrite > 0) usage.cacheWrite1h = usage.cacheWrite;
     usage.totalTokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
     calculateCost(this.#model, usage);
   }
@@ -135,7 +130,7 @@ export class Assembler {
     // The name comes first, so a call with none has lost its start.
     if (ending !== "length" && [...this.#calls.keys()].some((call) => !call.name)) throw damagedReply();
     const ids = new Set<string>();
-    for (const [call, json] of this.#calls) {
+    for (const [call, { json }] of this.#calls) {
       if (!call.id || ids.has(call.id)) call.id = `call_${randomBytes(12).toString("hex")}`;
       ids.add(call.id);
       const parsed = parseArguments(json);

@@ -18,7 +18,7 @@ const acceptsImage = (model: Model, type: string): boolean =>
 /** Text cut in the middle of a character is not valid JSON to a service. */
 const wellFormed = (text: string): string => text.replace(/\p{Surrogate}/gu, "\ufffd");
 
-function wellFormedData<T>(value: T): T {
+export function wellFormedData<T>(value: T): T {
   if (typeof value === "string") return wellFormed(value) as T;
   if (Array.isArray(value)) return value.map(wellFormedData) as T;
   if (typeof value !== "object" || value === null) return value;

@@ -2,13 +2,14 @@ import { Assembler } from "./assembler.ts";
 import { ModelFailure } from "./failure.ts";
 import type { FinishReason } from "./finish-reason.ts";
 import { repairContext } from "./history.ts";
+import { type WireContext, withLateChanges } from "./late-changes.ts";
 import { restoreThinkTags } from "./think-tags.ts";
 import type { AssistantStream, Context, Model, StreamOptions } from "./types.ts";
 
 /** Sends one request and feeds `reply`. Returns how the reply ended, or `undefined` where it broke off. */
 export type WireFormat = (
   model: Model,
-  context: Context,
+  context: WireContext,
   options: StreamOptions,
   reply: Assembler,
 ) => Promise<FinishReason | undefined>;
@@ -50,7 +51,7 @@ export function stream(model: Model, context: Context, options: StreamOptions = 
     if (!URL.canParse(model.baseUrl) || !/^https?:/i.test(model.baseUrl)) {
       throw new ModelFailure("request", `The baseUrl of ${model.provider} must start with http:// or https://`);
     }
-    const repaired = restoreThinkTags(repairContext(context, model));
+    const repaired = withLateChanges(restoreThinkTags(repairContext(context, model)), context, model);
     const ending = await (await load()).streamReply(model, repaired, { ...options, signal }, reply);
     options.signal?.throwIfAborted();
     if (!ending) throw new ModelFailure("network", `The reply from ${model.provider} ended before it was complete`);

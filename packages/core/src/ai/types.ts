@@ -41,6 +41,8 @@ export interface TokenAmounts {
 }
 
 export interface Usage extends TokenAmounts {
+  /** The part of `cacheWrite` that is kept for an hour. */
+  cacheWrite1h?: number;
   /** The part of `output` spent on thinking. */
   reasoning?: number;
   totalTokens: number;
@@ -123,12 +125,26 @@ export interface Tool<TParameters extends object = object> {
   parameters: TParameters;
 }
 
+/** The prompt and tools from some point of a conversation on. */
+export interface PromptVersion {
+  /** The timestamp of the last reply before it. */
+  after?: number;
+  systemPrompt: string;
+  tools: Tool[];
+  /** Tells a model how the prompt differs from the version before. Absent where that cannot be told. */
+  change?: string;
+}
+
 /** Everything that a model is told. */
 export interface Context {
   systemPrompt?: string;
   messages: Message[];
   tools?: Tool[];
+  /** How the prompt and tools came to be as they are, oldest first. */
+  versions?: PromptVersion[];
 }
+
+export type CacheRetention = "none" | "short" | "long";
 
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
@@ -188,8 +204,8 @@ export interface StreamOptions {
   proxy?: string;
   /** Resolves the server's name, where no proxy does. */
   lookupFor?(url: URL): LookupFunction | undefined;
-  /** `none` for a one-off request, whose prompt is not worth the price of caching. */
-  cacheRetention?: "none" | "short";
+  /** `none` for a one-off request, whose prompt is not worth the price of caching. The default is `PI_CACHE_RETENTION`. */
+  cacheRetention?: CacheRetention;
   /** Sees the request body, and may return another to send. */
   onPayload?(payload: unknown, model: Model): unknown;
   onResponse?(response: { status: number; headers: Record<string, string> }, model: Model): void | Promise<void>;

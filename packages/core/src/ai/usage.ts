@@ -13,7 +13,9 @@ export function calculateCost(model: Pick<Model, "cost" | "isPriceUnknown">, usa
   const input = (usage.input * rates.input) / 1e6;
   const output = (usage.output * rates.output) / 1e6;
   const cacheRead = (usage.cacheRead * rates.cacheRead) / 1e6;
-  const cacheWrite = (usage.cacheWrite * rates.cacheWrite) / 1e6;
+  // A write that is kept for an hour costs twice the input.
+  const long = Math.min(usage.cacheWrite1h ?? 0, usage.cacheWrite);
+  const cacheWrite = ((usage.cacheWrite - long) * rates.cacheWrite + long * 2 * rates.input) / 1e6;
   usage.cost = { input, output, cacheRead, cacheWrite, total: input + output + cacheRead + cacheWrite };
   if (model.isPriceUnknown && prompt + usage.output > 0) usage.isCostUnknown = true;
   return usage.cost;
@@ -28,8 +30,10 @@ export function addUsage(a: Usage, b: Usage): Usage {
   });
   const reasoning = (a.reasoning ?? 0) + (b.reasoning ?? 0);
   const cost = { ...sum(a.cost, b.cost), total: a.cost.total + b.cost.total };
+  const cacheWrite1h = (a.cacheWrite1h ?? 0) + (b.cacheWrite1h ?? 0);
   return {
     ...sum(a, b),
+    ...(cacheWrite1h > 0 && { cacheWrite1h }),
     ...(reasoning > 0 && { reasoning }),
     totalTokens: a.totalTokens + b.totalTokens,
     cost,

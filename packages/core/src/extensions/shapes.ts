@@ -59,7 +59,7 @@ export const Content = Type.Union([Text, Blocks]);
 const amounts = { input: Amount, output: Amount, cacheRead: Amount, cacheWrite: Amount };
 export const Usage = object(
   { ...amounts, cost: object({ total: Amount }, amounts) },
-  { totalTokens: Amount, reasoning: Amount },
+  { totalTokens: Amount, reasoning: Amount, cacheWrite1h: Amount },
 );
 
 export const ToolResult = Options({ content: Content, usage: Usage, isError: Flag, terminate: Flag });

@@ -37,8 +37,7 @@ export const describeContextFiles = (files: readonly ContextFile[]): string =>
   tagged("project_instructions", files.map(({ path, content }) => `From ${path}:\n${content.trim()}`).join("\n\n"));
 
 /** Describes only the selected tools, and holds nothing that changes by itself, so that providers can cache it. */
-export function buildSystemPrompt(options: SystemPromptOptions, authoringGuide?: string): string {
-  if (options.forceSystemPrompt !== undefined) return options.forceSystemPrompt;
+export function promptSections(options: SystemPromptOptions, authoringGuide?: string): Record<string, string> {
   const { selectedTools, toolSnippets, toolGuidelines } = options;
   const tools = selectedTools.flatMap((name) => (toolSnippets[name] ? `${name}: ${toolSnippets[name]}` : []));
   const reader = ["read", "bash"].find((name) => selectedTools.includes(name));
@@ -48,16 +47,27 @@ export function buildSystemPrompt(options: SystemPromptOptions, authoringGuide?:
     ...RULES,
     ...(authoringGuide && reader ? [manualRule(authoringGuide)] : []),
   ]);
-  return [
-    ...(options.customPrompt
-      ? [options.customPrompt]
-      : [INTRODUCTION, tagged("tools", bullets(tools)), tagged("rules", bullets(rules))]),
-    options.appendSystemPrompt,
-    describeContextFiles(options.contextFiles),
-    tagged("skills", describeSkills(options.skills, reader)),
-    ...Object.entries(options.sections).map(([tag, text]) => tagged(tag, text)),
-    `Working directory: ${options.cwd}`,
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  const sections = {
+    preamble: options.customPrompt || INTRODUCTION,
+    ...(!options.customPrompt && { tools: tagged("tools", bullets(tools)), rules: tagged("rules", bullets(rules)) }),
+    addendum: options.appendSystemPrompt,
+    project_context: describeContextFiles(options.contextFiles),
+    skills: tagged("skills", describeSkills(options.skills, reader)),
+    ...Object.fromEntries(Object.entries(options.sections).map(([tag, text]) => [`<${tag}>`, tagged(tag, text)])),
+    cwd: `Working directory: ${options.cwd}`,
+  };
+  return Object.fromEntries(Object.entries(sections).filter(([, text]) => text));
+}
+
+/** The empty name stands for the sections that extensions add. */
+const SECTION_ORDER = ["preamble", "tools", "rules", "addendum", "project_context", "skills", "", "cwd"];
+
+/** Puts sections that came at different times where a new prompt would have them. */
+export function inPromptOrder<T>(sections: Record<string, T>): Record<string, T> {
+  const place = (name: string): number => SECTION_ORDER.indexOf(SECTION_ORDER.includes(name) ? name : "");
+  return Object.fromEntries(Object.entries(sections).sort(([a], [b]) => place(a) - place(b)));
+}
+
+export function buildSystemPrompt(options: SystemPromptOptions, authoringGuide?: string): string {
+  return options.forceSystemPrompt ?? Object.values(promptSections(options, authoringGuide)).join("\n\n");
 }

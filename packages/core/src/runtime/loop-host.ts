@@ -57,12 +57,7 @@ export function loopHost(session: Session, firstModel: Model, recovery: RunRecov
       return {
         tools,
         thinkingLevel,
-        stream: await sendRequest(
-          session,
-          selection.model ?? firstModel,
-          { history: recovery.history(), tools },
-          signal,
-        ),
+        stream: await sendRequest(session, selection.model ?? firstModel, recovery.history(), signal),
       };
     },
     async finishTurn(message, toolResults) {

@@ -3,21 +3,21 @@ import type { AssistantStream, Context, Message, Model } from "../ai/types.ts";
 import { deepCopy } from "../base/copy.ts";
 import type { RequestOptions } from "../models/registry.ts";
 import { convertToLlm } from "../session/messages.ts";
+import { promptVersions } from "../session/prompt-versions.ts";
 import { replaySystemMessages, toSystemMessage } from "../session/system-messages.ts";
+import { recordedVersions } from "./prompt-record.ts";
 import type { Session } from "./session.ts";
-import type { SessionTool } from "./toolset.ts";
 
-type Parts = Pick<Session, "log" | "prompt" | "dispatcher" | "models" | "selection" | "settings">;
+type Parts = Pick<Session, "log" | "tools" | "prompt" | "dispatcher" | "models" | "selection" | "settings">;
 
-async function buildContext(
-  { prompt, dispatcher }: Parts,
-  history: AgentMessage[],
-  offered: readonly SessionTool[],
-): Promise<Context> {
-  const tools = offered.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  const head = { systemPrompt: prompt.text, tools };
+async function buildContext(session: Parts, history: AgentMessage[]): Promise<Context> {
+  const { prompt, dispatcher } = session;
+  const versions = recordedVersions(session);
+  const { systemPrompt, tools } = versions.at(-1) ?? {};
+  const head = { systemPrompt: prompt.forced ?? systemPrompt, tools };
+  const recorded = { ...head, ...(versions.length > 1 && { versions }) };
   if (!dispatcher.has("context") && !dispatcher.has("context_with_system")) {
-    return { ...head, messages: convertToLlm(history) };
+    return { ...recorded, messages: convertToLlm(history) };
   }
   // Handlers work on a copy: their changes are for this request alone.
   const conversation = { type: "context" as const, messages: deepCopy(history) };
@@ -25,7 +25,11 @@ async function buildContext(
   const messages: AgentMessage[] = [deepCopy(toSystemMessage(head)), ...conversation.messages];
   const transcript = { type: "context_with_system" as const, messages };
   await dispatcher.emit(transcript);
-  return { ...replaySystemMessages(transcript.messages), messages: convertToLlm(transcript.messages) };
+  const edited = replaySystemMessages(transcript.messages);
+  const added = promptVersions(transcript.messages);
+  const hasSameTools = JSON.stringify(edited.tools) === JSON.stringify(tools);
+  const past = added.length > 1 ? { versions: added } : hasSameTools && recorded;
+  return { ...past, ...edited, messages: convertToLlm(transcript.messages) };
 }
 
 function withoutImages(message: Message): Message {
@@ -66,10 +70,10 @@ export function requestOptions(session: Parts, model: Model, signal: AbortSignal
 export async function sendRequest(
   session: Parts,
   model: Model,
-  { history, tools }: { history: AgentMessage[]; tools: readonly SessionTool[] },
+  history: AgentMessage[],
   signal: AbortSignal,
 ): Promise<AssistantStream> {
-  const context = await buildContext(session, history, tools);
+  const context = await buildContext(session, history);
   if (session.settings.images?.blockImages) context.messages = context.messages.map(withoutImages);
   return session.models.stream(model, context, requestOptions(session, model, signal));
 }

@@ -18,9 +18,10 @@ import { extensionApi } from "./extension-api.ts";
 import { discoverForStart } from "./live-providers.ts";
 import { loadOrder } from "./load-order.ts";
 import type { RuntimeOptions } from "./options.ts";
+import { recordPrompt } from "./prompt-record.ts";
 import { Session } from "./session.ts";
 import type { SessionEvent } from "./session-events.ts";
-import { restoreTools, toolRecorder } from "./tool-record.ts";
+import { restoreTools } from "./tool-record.ts";
 
 function openModels({ locations, settings }: Workspace): ModelRegistry {
   const timeout = settings.httpIdleTimeoutMs ?? DEFAULT_TIMEOUT_MS;
@@ -62,13 +63,9 @@ export class Runtime {
     models: ModelRegistry = this.#options.models ?? openModels(workspace),
   ): Promise<void> {
     log.claim();
-    let recordTools: (() => void) | undefined;
     const publish = (event: SessionEvent): void => {
-      if (event.type === "agent_start") {
-        session.selection.record();
-        recordTools = toolRecorder(session);
-      }
-      if (event.type === "turn_start") recordTools?.();
+      if (event.type === "agent_start") session.selection.record();
+      if (event.type === "turn_start") recordPrompt(session);
       // A large file's damage shows only as its entries are read.
       if (event.type === "agent_end") for (const notice of log.takeNotices()) this.#options.report(notice);
       for (const listener of this.#listeners) listener(event);

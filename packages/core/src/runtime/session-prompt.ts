@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { deepCopy } from "../base/copy.ts";
 import { readText } from "../base/files.ts";
-import { buildSystemPrompt, type SystemPromptOptions } from "../prompt/system-prompt.ts";
+import { buildSystemPrompt, promptSections, type SystemPromptOptions } from "../prompt/system-prompt.ts";
 import type { ContextFile } from "../resources/context-files.ts";
 import type { Session } from "./session.ts";
 import type { Toolset } from "./toolset.ts";
@@ -55,6 +55,15 @@ export class SessionPrompt {
 
   get text(): string {
     return buildSystemPrompt(this.options, this.#authoringGuide);
+  }
+
+  get sections(): Record<string, string> {
+    return promptSections(this.options, this.#authoringGuide);
+  }
+
+  /** What a handler has put in the place of the whole prompt, for this run. */
+  get forced(): string | undefined {
+    return this.#run?.forceSystemPrompt;
   }
 
   #editedSelection(): string[] | undefined {

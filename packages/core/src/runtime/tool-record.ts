@@ -19,17 +19,3 @@ export function restoreTools({ log, tools, options: { choices } }: Parts, left: 
   // An extension that was installed since then brings its tools as usual.
   tools.setActive([...recorded, ...tools.activeNames().filter((name) => !known.has(name))]);
 }
-
-/** Returns the function to call before each turn of one run. It notes a change of the active tools in the log. */
-export function toolRecorder({ log, tools }: Parts): () => void {
-  let recorded = log.getSystemMessage()?.toolsAdded?.map(({ name }) => name);
-  return () => {
-    const active = tools.active().map(({ name, description, parameters }) => ({ name, description, parameters }));
-    const names = active.map(({ name }) => name);
-    const toolsAdded = active.filter(({ name }) => !recorded?.includes(name));
-    const toolsRemoved = (recorded ?? []).filter((name) => !names.includes(name)).map((name) => ({ name }));
-    if (recorded && toolsAdded.length + toolsRemoved.length === 0) return;
-    log.appendMessage({ role: "system", content: "", toolsAdded, toolsRemoved, timestamp: Date.now() });
-    recorded = names;
-  };
-}

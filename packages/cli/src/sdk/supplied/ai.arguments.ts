@@ -1,4 +1,5 @@
-import { parseArguments, parsePartialArguments } from "@pi-market/core/ai/assembler";
+import { parseArguments } from "@pi-market/core/ai/assembler";
+import { parsePartialArguments } from "@pi-market/core/ai/partial-arguments";
 import type { ToolCall } from "@pi-market/core/ai/types";
 
 type Arguments = ToolCall["arguments"];

@@ -1,4 +1,4 @@
-import { Text } from "@earendil-works/pi-tui";
+import { type Component, Text, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { textOf } from "@pi-market/core/ai/text";
 import { printable, printableCommand, printableLine } from "@pi-market/core/base/printable";
 import { isRecord, recordOf } from "@pi-market/core/base/record";
@@ -9,6 +9,7 @@ import { highlightWhenLoaded } from "../theme/lazy-highlight.ts";
 import { renderDiff } from "./diff.ts";
 import { colorLines, folded } from "./folded.ts";
 import { formatReadLineRange } from "./line-range.ts";
+import { cachedLines } from "./lines.ts";
 
 const COLLAPSED_ROWS = 8;
 const COLLAPSED_DIFF_ROWS = 40;
@@ -33,13 +34,25 @@ function asCodeOf(path: unknown): (text: string) => string[] {
   return language ? (text) => highlightWhenLoaded(text, language) : colorLines("toolOutput");
 }
 
+/** The end of a file that the model is still writing. Only that end is looked at, however long the file is. */
+function withLatestRows(heading: Component, text: string): Component {
+  return cachedLines((width) => {
+    const end = printable(text.slice(-COLLAPSED_ROWS * width * 2)).replaceAll("\t", "   ");
+    const rows = colorLines("toolOutput")(end.trimEnd()).flatMap((line) => wrapTextWithAnsi(line, width));
+    return [...heading.render(width), ...rows.slice(-COLLAPSED_ROWS)];
+  });
+}
+
 /** How a tool's call and result are drawn, where it has no renderers of its own. */
 export function toolViews(name: string): Required<Omit<ToolRenderers, "renderShell">> {
   return {
     renderCall(args, theme, context) {
       const title = theme.fg("toolTitle", theme.bold(name === "bash" ? "$" : printableLine(name)));
       const subject = callSummary(name, recordOf(args), context?.expanded);
-      return new Text(`${title} ${theme.fg("accent", subject)}`, 0, 0);
+      const heading = new Text(`${title} ${theme.fg("accent", subject)}`, 0, 0);
+      const { content } = recordOf(args);
+      const isArriving = name === "write" && context?.isPartial && !context.argsComplete;
+      return isArriving && typeof content === "string" ? withLatestRows(heading, content) : heading;
     },
     renderResult({ content, details }, { expanded }, _theme, context) {
       const upTo = (rows: number): number | undefined => (expanded ? undefined : rows);

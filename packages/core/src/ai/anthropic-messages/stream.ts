@@ -3,20 +3,29 @@ import type {
   MessageDeltaUsage,
   RawContentBlockDelta,
   RawMessageStreamEvent,
+  Usage,
 } from "@anthropic-ai/sdk/resources/messages";
 import type { HttpReply } from "../../http/request.ts";
 import type { Assembler } from "../assembler.ts";
+import { affinityHeaders, cachesLong } from "../cache.ts";
 import { damagedReply } from "../failure.ts";
 import { noteStopReason, parseFinishReason } from "../finish-reason.ts";
+import { lateSupport } from "../late-changes.ts";
 import { countOpenAIUsage } from "../openai-usage.ts";
 import { ServerEvents } from "../sse.ts";
 import type { WireFormat } from "../stream.ts";
-import { finalPayload, postJson } from "../transport.ts";
-import type { ToolCall } from "../types.ts";
-import { buildRequest } from "./request.ts";
+import { finalPayload, mergeHeaders, postJson } from "../transport.ts";
+import type { Model, StreamOptions, ToolCall } from "../types.ts";
+import { buildRequest, thinkingBetas } from "./request.ts";
 
-function countUsage(reply: Assembler, usage: Partial<MessageDeltaUsage> | undefined): void {
+function countUsage(
+  reply: Assembler,
+  usage: Partial<MessageDeltaUsage & Pick<Usage, "cache_creation">> | undefined,
+): void {
   if (!usage) return;
+  const cacheWrite1h = usage.cache_creation?.ephemeral_1h_input_tokens;
+  if (typeof cacheWrite1h === "number") reply.cachesForAnHour = false;
+  if (cacheWrite1h) reply.count({ cacheWrite1h });
   const { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite } = usage;
   // A gateway may send OpenAI's names, or 0 at the end for what it counted at the start.
   if (!input && "prompt_tokens" in usage) countOpenAIUsage(reply, usage);
@@ -49,16 +58,38 @@ function extendBlock(reply: Assembler, delta: RawContentBlockDelta, call: ToolCa
   }
 }
 
+/** Adds ours to the betas that the user asks for. Each is sent from the first request on, since it may affect the cache. */
+export function withBetas(model: Model, options: StreamOptions): StreamOptions {
+  const { tools, effort } = lateSupport(model);
+  const ours = [
+    ...thinkingBetas(model.id, model),
+    ...(effort ? ["mid-conversation-output-config-2026-07-01"] : []),
+    ...(tools ? ["inline-tools-2026-09-15"] : []),
+  ];
+  if (ours.length === 0) return options;
+  const given = options.headers ?? model.headers ?? {};
+  const asked = Object.entries(given).find(([name]) => name.toLowerCase() === "anthropic-beta")?.[1];
+  // A `null` takes the header away.
+  if (asked === null) return options;
+  const betas = new Set([...(asked ?? "").split(/\s*,\s*/).filter(Boolean), ...ours]);
+  return { ...options, headers: mergeHeaders(given, { "anthropic-beta": [...betas].join(",") }) };
+}
+
 /** Sends the request, for a host that has the Messages API at another path. */
 type Post = (request: Parameters<typeof postJson>[2]) => Promise<Response | HttpReply>;
 
 export const streamReply: WireFormat = (model, context, options, reply) =>
-  streamMessages(model, context, options, reply, (request) => postJson(model, options, request));
+  streamMessages(model, context, options, reply, (request) => postJson(model, withBetas(model, options), request));
 
 export const streamMessages = async (
   ...[model, context, options, reply, post]: [...Parameters<WireFormat>, Post]
 ): ReturnType<WireFormat> => {
-  const headers = { "anthropic-version": "2023-06-01", "x-api-key": options.apiKey || null };
+  const headers = {
+    "anthropic-version": "2023-06-01",
+    "x-api-key": options.apiKey || null,
+    ...affinityHeaders(model, options),
+  };
+  reply.cachesForAnHour = cachesLong(model, options);
   const body = await finalPayload(buildRequest(model, context, options), model, options);
   const response = await post({ path: "/v1/messages", headers, body });
   reply.start();

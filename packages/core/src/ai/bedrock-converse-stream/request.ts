@@ -5,7 +5,8 @@ import type {
   ToolConfiguration,
   Message as Turn,
 } from "@aws-sdk/client-bedrock-runtime";
-import { outputFields } from "../anthropic-messages/request.ts";
+import { outputFields, thinkingBetas } from "../anthropic-messages/request.ts";
+import { cachesLong } from "../cache.ts";
 import { imagesAfterResults, outputLimit, samplingParams } from "../request-parts.ts";
 import { clampThinkingLevel } from "../thinking.ts";
 import { objectSchema } from "../tool-schema.ts";
@@ -13,10 +14,12 @@ import type { AssistantMessage, Content, Context, Message, Model, StreamOptions,
 
 type Json = NonNullable<ConverseStreamRequest["additionalModelRequestFields"]>;
 
-const CACHE_POINT = { cachePoint: { type: "default" } } as const;
-
 /** The Claude models that think within a budget. Later ones take an effort. */
 const BUDGETED = /claude-([a-z]+-)?(3|4\b(-[015]\b|(?!-\d\d?\b)))/;
+/** Before 4.5, Claude's cache lasts five minutes only. */
+const SHORT_CACHED = /claude-([a-z]+-)?(3|4\b(-[01]\b|(?!-\d\d?\b)))/;
+/** Converse asks for eager streaming by a beta flag, which Bedrock has refused for later models. */
+const TAKES_STREAMING_BETA = /claude-[a-z]+-4\b(?!-[7-9]\b)/;
 const UNCACHED = /claude-(3-(?!7|5-haiku)|v2|instant)/;
 
 /**
@@ -30,6 +33,8 @@ export function familyOf(model: Model) {
   const defaults = {
     forceAdaptiveThinking: claude && !BUDGETED.test(label),
     supportsPromptCaching: nova || (claude && !UNCACHED.test(label)),
+    supportsLongCacheRetention: claude && !SHORT_CACHED.test(label),
+    supportsEagerToolInputStreaming: TAKES_STREAMING_BETA.test(label),
     supportsImagesInToolResults: claude || nova,
     supportsReasoningReplay: true,
   };
@@ -117,7 +122,7 @@ function toolConfig({ tools = [], messages }: Context): ToolConfiguration | unde
   return specs.length > 0 ? { tools: specs } : undefined;
 }
 
-function inference(model: Model, { messages }: Context, options: StreamOptions, family: Family) {
+function inference(model: Model, { messages, tools = [] }: Context, options: StreamOptions, family: Family) {
   const level = clampThinkingLevel(model, options.reasoning ?? "off");
   const sampling = samplingParams(model, level);
   if (family.claude) {
@@ -127,7 +132,14 @@ function inference(model: Model, { messages }: Context, options: StreamOptions, 
       messages,
       options,
     );
-    return { config: { maxTokens: max_tokens, temperature }, extra: { ...thinking, ...sampling } };
+    const isEager = family.supportsEagerToolInputStreaming && tools.length > 0;
+    const betas = [
+      ...(thinking.thinking?.type === "enabled" ? thinkingBetas(family.label, { ...model, compat: family }) : []),
+      ...(isEager ? ["fine-grained-tool-streaming-2025-05-14"] : []),
+    ];
+    const anthropic_beta = [...new Set([sampling.anthropic_beta ?? [], betas].flat())];
+    const extra = { ...thinking, ...sampling, ...(betas.length > 0 && { anthropic_beta }) };
+    return { config: { maxTokens: max_tokens, temperature }, extra };
   }
   const effort = model.thinkingLevelMap?.[level] ?? (level === "minimal" ? "low" : level);
   const dialects: [boolean, object][] = [
@@ -145,15 +157,17 @@ function inference(model: Model, { messages }: Context, options: StreamOptions, 
 export function buildRequest(model: Model, context: Context, options: StreamOptions): ConverseStreamRequest {
   const family = familyOf(model);
   const caching = family.supportsPromptCaching && options.cacheRetention !== "none";
+  const isLong = cachesLong(model, options, family.supportsLongCacheRetention);
+  const cachePoint = { cachePoint: { type: "default", ...(isLong && { ttl: "1h" as const }) } } as const;
   const messages = conversation(context.messages, family);
   const lastSaid = messages.findLast((turn) => turn.role === "user")?.content;
   // Nova takes no cache point after a tool result.
-  if (caching && !(family.nova && lastSaid?.at(-1)?.toolResult)) lastSaid?.push(CACHE_POINT);
+  if (caching && !(family.nova && lastSaid?.at(-1)?.toolResult)) lastSaid?.push(cachePoint);
   const { config, extra } = inference(model, context, options, family);
   return {
     modelId: model.id,
     messages,
-    ...(context.systemPrompt && { system: [{ text: context.systemPrompt }, ...(caching ? [CACHE_POINT] : [])] }),
+    ...(context.systemPrompt && { system: [{ text: context.systemPrompt }, ...(caching ? [cachePoint] : [])] }),
     toolConfig: toolConfig(context),
     inferenceConfig: config,
     ...(Object.keys(extra).length > 0 && { additionalModelRequestFields: extra as Json }),

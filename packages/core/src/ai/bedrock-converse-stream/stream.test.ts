@@ -67,8 +67,16 @@ test.each([
 });
 
 test.each([
-  ["us.anthropic.claude-sonnet-4-20250514-v1:0", { thinking: { type: "enabled", budget_tokens: 2048 } }, 2],
-  ["us.anthropic.claude-haiku-4-5-20251001-v1:0", { thinking: { type: "enabled", budget_tokens: 2048 } }, 2],
+  [
+    "us.anthropic.claude-sonnet-4-20250514-v1:0",
+    { thinking: { type: "enabled", budget_tokens: 2048 }, anthropic_beta: ["interleaved-thinking-2025-05-14"] },
+    2,
+  ],
+  [
+    "us.anthropic.claude-haiku-4-5-20251001-v1:0",
+    { thinking: { type: "enabled", budget_tokens: 2048 }, anthropic_beta: ["interleaved-thinking-2025-05-14"] },
+    2,
+  ],
   [
     "us.anthropic.claude-sonnet-5",
     { thinking: { type: "adaptive", display: "summarized" }, output_config: { effort: "low" } },

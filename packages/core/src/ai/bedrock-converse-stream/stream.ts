@@ -70,12 +70,13 @@ export const streamReply: WireFormat = async (model, context, options, reply) =>
     else if (event.contentBlockStop) reply.endBlock();
     else if (event.messageStop) noteStopReason(reply.message, event.messageStop.stopReason);
     else if (metadata?.usage) {
-      const { inputTokens, outputTokens, cacheReadInputTokens, cacheWriteInputTokens } = metadata.usage;
+      const { inputTokens, outputTokens, cacheReadInputTokens, cacheWriteInputTokens, cacheDetails } = metadata.usage;
       reply.count({
         input: inputTokens,
         output: outputTokens,
         cacheRead: cacheReadInputTokens,
         cacheWrite: cacheWriteInputTokens,
+        cacheWrite1h: cacheDetails?.find(({ ttl }) => ttl === "1h")?.inputTokens,
       });
     }
   }

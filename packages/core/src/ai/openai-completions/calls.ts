@@ -27,8 +27,9 @@ export function callCollector(reply: Assembler): (fragment: CallFragment) => voi
     if (call?.name && name) {
       const before = reply.argumentText(call);
       const newId = id !== "" && call.id !== "" && id !== call.id;
-      const isWhole = tryParseJson(before) !== undefined;
-      const next = isWhole ? newId || name !== call.name || text.trimStart().startsWith("{") : !before && newId;
+      const looksNew = newId || name !== call.name || text.trimStart().startsWith("{");
+      // A server may repeat the name in every fragment, so the whole is parsed only where it may have ended.
+      const next = before ? looksNew && !reply.isWithinString(call) && tryParseJson(before) !== undefined : newId;
       if (next) call = undefined;
     }
     if (!call) {

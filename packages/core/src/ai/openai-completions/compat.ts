@@ -1,4 +1,4 @@
-import type { Model, ProviderHeaders, StreamOptions } from "../types.ts";
+import type { Model } from "../types.ts";
 
 /** What only OpenAI is known to take goes to no other server, unless `compat` says so. */
 export function compatOf(model: Model) {
@@ -22,25 +22,13 @@ export function compatOf(model: Model) {
     chatTemplateKwargs: {},
     chatTemplateArgs: {},
     thinkingTokenBudgetField: model.compat?.supportsThinkingTokenBudget ? "thinking_token_budget" : "",
-    promptCacheKeyMode: "auto",
     cacheControlFormat: "",
-    sendSessionAffinityHeaders: false,
-    sessionAffinityFormat: "openai",
     zaiToolStream: false,
   };
-  return { ...defaults, ...(model.compat as Partial<typeof defaults>), official };
+  return { ...defaults, ...(model.compat as Partial<typeof defaults>) };
 }
 
 export type Compat = ReturnType<typeof compatOf>;
-
-/** These keep a session on the replica that has its prompt cached. */
-export function affinityHeaders(model: Model, { sessionId, cacheRetention }: StreamOptions): ProviderHeaders {
-  const { sendSessionAffinityHeaders, sessionAffinityFormat: format } = compatOf(model);
-  if (!sendSessionAffinityHeaders || !sessionId || cacheRetention === "none") return {};
-  const id = encodeURIComponent(sessionId);
-  if (format === "openrouter") return { "x-session-id": id };
-  return { "x-client-request-id": id, "x-session-affinity": id, ...(format === "openai" && { session_id: id }) };
-}
 
 /** What the user asks of a gateway or a scheduler, such as which hosts may see the prompt. */
 export function routingFields({ compat = {} }: Model): object {

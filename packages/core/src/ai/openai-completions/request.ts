@@ -4,11 +4,13 @@ import type {
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions";
 import { digest } from "../../base/digest.ts";
+import { cacheMark, openAICacheFields } from "../cache.ts";
+import { type LateChange, placeChanges, type WireContext } from "../late-changes.ts";
 import { imagesAfterResults, outputLimit, samplingParams, UNSIGNED } from "../request-parts.ts";
 import { textOf } from "../text.ts";
 import { clampThinkingLevel } from "../thinking.ts";
 import { objectSchema } from "../tool-schema.ts";
-import type { AssistantMessage, Content, Context, Message, Model, StreamOptions } from "../types.ts";
+import type { AssistantMessage, Content, Model, StreamOptions, Tool } from "../types.ts";
 import { type Compat, compatOf, routingFields } from "./compat.ts";
 import { callFields, messageFields } from "./signatures.ts";
 import { thinkingFields } from "./thinking-fields.ts";
@@ -65,10 +67,28 @@ function assistantMessage(message: AssistantMessage, compat: Compat): ChatComple
   };
 }
 
-function conversation(messages: Message[], compat: Compat): ChatCompletionMessageParam[] {
+const declaration = ({ name, description, parameters }: Tool) => ({
+  type: "function" as const,
+  function: { name, description, parameters: objectSchema(parameters) },
+});
+
+type SystemRole = "developer" | "system";
+
+function changeMessages({ text, toolsAdded }: LateChange, role: SystemRole): ChatCompletionMessageParam[] {
+  // Kimi's way to add tools, which allows no content beside them.
+  const tools = { role: "system", tools: toolsAdded.map(declaration) } as unknown as ChatCompletionMessageParam;
+  return [...(toolsAdded.length > 0 ? [tools] : []), ...(text ? [{ role, content: text }] : [])];
+}
+
+function conversation(
+  { messages, changes }: WireContext,
+  role: SystemRole,
+  compat: Compat,
+): ChatCompletionMessageParam[] {
   const sent: ChatCompletionMessageParam[] = [];
-  for (const message of imagesAfterResults(messages)) {
-    if (message.role === "assistant") sent.push(assistantMessage(message, compat));
+  for (const message of placeChanges(imagesAfterResults(messages), changes)) {
+    if (message.role === "system") sent.push(...changeMessages(message, role));
+    else if (message.role === "assistant") sent.push(assistantMessage(message, compat));
     else if (message.role === "toolResult") {
       const name = compat.requiresToolResultName && { name: message.toolName };
       sent.push({
@@ -87,42 +107,44 @@ function conversation(messages: Message[], compat: Compat): ChatCompletionMessag
   return sent;
 }
 
-/** Claude behind a gateway caches up to each marked block. */
-function markForCache(message: ChatCompletionMessageParam | undefined): void {
-  if (!message?.content) return;
-  const parts = typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content;
-  const last = { ...parts.at(-1), cache_control: { type: "ephemeral" } };
-  Object.assign(message, { content: [...parts.slice(0, -1), last] });
+/**
+ * Claude behind a gateway caches up to each marked part. Whatever has had a mark, or may get one, is sent as parts, so
+ * that it stays the same when the mark moves on.
+ */
+function markForCache(messages: ChatCompletionMessageParam[], cache_control: object): void {
+  const last = messages.findLast(({ role }) => role === "user" || role === "tool");
+  for (const [index, message] of messages.entries()) {
+    if (message.role === "assistant" || !message.content) continue;
+    const parts = typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content;
+    const isMarked = message === last || (index === 0 && message.role !== "user");
+    Object.assign(message, { content: isMarked ? [...parts.slice(0, -1), { ...parts.at(-1), cache_control }] : parts });
+  }
 }
 
 export function buildRequest(
   model: Model,
-  { systemPrompt, messages, tools = [] }: Context,
+  context: WireContext,
   options: StreamOptions,
 ): ChatCompletionCreateParamsStreaming {
+  const { systemPrompt, messages, tools = [] } = context;
   const compat = compatOf(model);
   const level = clampThinkingLevel(model, options.reasoning ?? "off");
   const role = model.reasoning && compat.supportsDeveloperRole ? "developer" : "system";
   const system: ChatCompletionMessageParam[] = systemPrompt ? [{ role, content: systemPrompt }] : [];
   const mustList = compat.requiresToolsWithToolHistory && messages.some((message) => message.role === "toolResult");
-  const functions = tools.map(({ name, description, parameters }) => ({
-    type: "function" as const,
-    function: { name, description, parameters: objectSchema(parameters) },
-  }));
-  const sent = [...system, ...conversation(messages, compat)];
-  const caches = options.cacheRetention !== "none";
-  if (caches && compat.cacheControlFormat === "anthropic") [system[0], sent.at(-1)].forEach(markForCache);
-  const keysCache = compat.promptCacheKeyMode === "auto" ? compat.official : compat.promptCacheKeyMode === "enabled";
+  const sent = [...system, ...conversation(context, role, compat)];
+  if (compat.cacheControlFormat === "anthropic" && options.cacheRetention !== "none")
+    markForCache(sent, cacheMark(model, options));
   const sampling = samplingParams(model, level);
   const limit = outputLimit(model, options, sampling);
   return {
     model: model.id,
     messages: sent,
     stream: true,
-    ...((tools.length > 0 || mustList) && { tools: functions }),
+    ...((tools.length > 0 || mustList) && { tools: tools.map(declaration) }),
     ...(compat.supportsUsageInStreaming && { stream_options: { include_usage: true } }),
     ...(compat.supportsStore && { store: false }),
-    ...(caches && keysCache && { prompt_cache_key: options.sessionId?.slice(0, 64) }),
+    ...openAICacheFields(model, options),
     ...(limit && { [compat.maxTokensField]: limit }),
     ...(compat.zaiToolStream && tools.length > 0 && { tool_stream: true }),
     ...routingFields(model),

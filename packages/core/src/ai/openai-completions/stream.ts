@@ -1,6 +1,7 @@
 import type { ChatCompletionChunk } from "openai/resources/chat/completions";
 import { isRecord } from "../../base/record.ts";
 import type { Assembler } from "../assembler.ts";
+import { affinityHeaders, cachesLong } from "../cache.ts";
 import { ModelFailure } from "../failure.ts";
 import { noteStopReason, parseFinishReason } from "../finish-reason.ts";
 import { countOpenAIUsage } from "../openai-usage.ts";
@@ -8,7 +9,6 @@ import { ServerEvents } from "../sse.ts";
 import type { WireFormat } from "../stream.ts";
 import { bearerHeader, finalPayload, mergeHeaders, postJson } from "../transport.ts";
 import { callCollector } from "./calls.ts";
-import { affinityHeaders } from "./compat.ts";
 import { buildRequest } from "./request.ts";
 import { messageSignatures } from "./signatures.ts";
 import { addDetails, keepDetails, readContent, readThinking } from "./typed-thinking.ts";
@@ -31,6 +31,7 @@ function countUsage(reply: Assembler, { usage, choices, x_groq, timings }: Chunk
 
 export const streamReply: WireFormat = async (model, context, options, reply) => {
   const headers = mergeHeaders(bearerHeader(options), affinityHeaders(model, options));
+  reply.cachesForAnHour = model.compat?.cacheControlFormat === "anthropic" && cachesLong(model, options);
   const body = await finalPayload(buildRequest(model, context, options), model, options);
   const response = await postJson(model, options, { path: "/chat/completions", headers, body });
   const chunks = new ServerEvents<Chunk>(response);

@@ -1,4 +1,5 @@
 import type {
+  FunctionTool,
   ResponseCreateParamsStreaming,
   ResponseInputContent,
   ResponseInputItem,
@@ -8,10 +9,13 @@ import type {
 import type { ReasoningEffort } from "openai/resources/shared";
 import { tryParseJson } from "../../base/json-text.ts";
 import { isRecord } from "../../base/record.ts";
+import { openAICacheFields } from "../cache.ts";
+import { type LateChange, placeChanges, type WireContext } from "../late-changes.ts";
+import { effortsOf } from "../late-effort.ts";
 import { imagesAfterResults, outputLimit, samplingParams } from "../request-parts.ts";
 import { clampThinkingLevel } from "../thinking.ts";
 import { objectSchema } from "../tool-schema.ts";
-import type { AssistantMessage, Content, Context, Message, Model, StreamOptions, ThinkingLevel } from "../types.ts";
+import type { AssistantMessage, Content, Message, Model, StreamOptions, ThinkingLevel, Tool } from "../types.ts";
 
 /** The service refuses a lower `max_output_tokens`. */
 const MIN_OUTPUT = 16;
@@ -23,9 +27,8 @@ function compatOf(model: Model) {
     supportsDeveloperRole: official,
     supportsImagesInToolResults: official,
     supportsMaxOutputTokens: true,
-    promptCacheKeyMode: "auto",
   };
-  return { ...defaults, ...(model.compat as Partial<typeof defaults>), official };
+  return { ...defaults, ...(model.compat as Partial<typeof defaults>) };
 }
 
 function parts(content: string | Content[]): ResponseInputContent[] {
@@ -80,6 +83,31 @@ function itemsOf(message: Message): ResponseInputItem[] {
   ];
 }
 
+/** Strict is the default here, and would make every optional parameter a required one. */
+function declaration({ name, description, parameters }: Tool): FunctionTool {
+  return { type: "function", name, description, parameters: objectSchema(parameters), strict: false };
+}
+
+/** Returns the function to call with each change in turn. No item takes a tool away, so the model is told in words. */
+function changeWriter(listed: Tool[], role: "developer" | "system"): (change: LateChange) => ResponseInputItem[] {
+  const removed = new Set<string>();
+  return ({ text, toolsAdded, toolsRemoved }) => {
+    const back = toolsAdded.map(({ name }) => name).filter((name) => removed.delete(name));
+    for (const name of toolsRemoved) removed.add(name);
+    const notes = [
+      text,
+      toolsRemoved.length > 0 && `These tools are switched off, and a call to one fails: ${toolsRemoved.join(", ")}`,
+      back.length > 0 && `These tools are switched on again: ${back.join(", ")}`,
+    ];
+    const content = notes.filter(Boolean).join("\n\n");
+    const tools = toolsAdded.filter(({ name }) => !listed.some((tool) => tool.name === name)).map(declaration);
+    return [
+      ...(tools.length > 0 ? [{ type: "additional_tools" as const, role: "developer" as const, tools }] : []),
+      ...(content ? [{ role, content }] : []),
+    ];
+  };
+}
+
 function thinkingFields(model: Model, level: ThinkingLevel): Partial<ResponseCreateParamsStreaming> {
   if (!model.reasoning) return {};
   const effort = (model.thinkingLevelMap?.[level] ?? (level === "off" ? undefined : level)) as ReasoningEffort;
@@ -91,35 +119,37 @@ function thinkingFields(model: Model, level: ThinkingLevel): Partial<ResponseCre
 
 export function buildRequest(
   model: Model,
-  { systemPrompt, messages, tools = [] }: Context,
+  { systemPrompt, messages, tools = [], changes }: WireContext,
   options: StreamOptions,
 ): ResponseCreateParamsStreaming {
   const compat = compatOf(model);
   const level = clampThinkingLevel(model, options.reasoning ?? "off");
   const role = model.reasoning && compat.supportsDeveloperRole ? "developer" : "system";
   const system: ResponseInputItem[] = systemPrompt ? [{ role, content: systemPrompt }] : [];
-  // Strict is the default here, and would make every optional parameter a required one.
-  const functions = tools.map(({ name, description, parameters }) => ({
-    type: "function" as const,
-    name,
-    description,
-    parameters: objectSchema(parameters),
-    strict: false,
-  }));
-  const keysCache = compat.promptCacheKeyMode === "auto" ? compat.official : compat.promptCacheKeyMode === "enabled";
+  const history = compat.supportsImagesInToolResults ? messages : imagesAfterResults(messages);
+  const writeChange = changeWriter(tools, role);
   const sampling = samplingParams(model, level);
+  // `reasoning` among the sampling parameters takes the place of ours, at every level.
+  const efforts = effortsOf(model, "reasoning" in sampling ? [] : messages, level);
+  const itemsAt = (message: Message | LateChange): ResponseInputItem[] => {
+    if (message.role === "system") return writeChange(message);
+    const changed = efforts.changes.get(message);
+    if (!changed) return itemsOf(message);
+    const update = {
+      type: "configuration_update",
+      reasoning: { effort: model.thinkingLevelMap?.[changed] ?? changed },
+    };
+    return [update as unknown as ResponseInputItem, ...itemsOf(message)];
+  };
   const limit = compat.supportsMaxOutputTokens && outputLimit(model, options, sampling);
   return {
-    ...thinkingFields(model, level),
+    ...thinkingFields(model, efforts.first),
     model: model.id,
-    input: [
-      ...system,
-      ...(compat.supportsImagesInToolResults ? messages : imagesAfterResults(messages)).flatMap(itemsOf),
-    ],
+    input: [...system, ...placeChanges(history, changes).flatMap(itemsAt)],
     store: false,
     stream: true,
-    ...(tools.length > 0 && { tools: functions }),
-    ...(keysCache && options.cacheRetention !== "none" && { prompt_cache_key: options.sessionId?.slice(0, 64) }),
+    ...(tools.length > 0 && { tools: tools.map(declaration) }),
+    ...openAICacheFields(model, options),
     ...(limit && { max_output_tokens: Math.max(MIN_OUTPUT, limit) }),
     ...sampling,
     ...(options.temperature !== undefined && { temperature: options.temperature }),

@@ -1,4 +1,5 @@
 import type { Response, ResponseStreamEvent } from "openai/resources/responses/responses";
+import { affinityHeaders } from "../cache.ts";
 import { noteStopReason, parseFinishReason } from "../finish-reason.ts";
 import { countOpenAIUsage } from "../openai-usage.ts";
 import { ProviderError } from "../provider-error.ts";
@@ -21,7 +22,8 @@ function reasonOf(name: string, { status, incomplete_details }: Response): strin
 export const streamReply: WireFormat = async (model, context, options, reply) => {
   const payload = await finalPayload(buildRequest(model, context, options), model, options);
   const body = model.compat?.chatgptPlan ? forChatGptPlan(payload) : payload;
-  const response = await postJson(model, options, { path: "/responses", headers: bearerHeader(options), body });
+  const headers = { ...bearerHeader(options), ...affinityHeaders(model, options) };
+  const response = await postJson(model, options, { path: "/responses", headers, body });
   reply.start();
 
   const items = new OutputCollector(reply);

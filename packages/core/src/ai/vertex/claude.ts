@@ -1,6 +1,6 @@
 import { AnthropicVertex, type ClientOptions } from "@anthropic-ai/vertex-sdk";
 import { MAX_TIMER_MS } from "../../base/async.ts";
-import { streamMessages } from "../anthropic-messages/stream.ts";
+import { streamMessages, withBetas } from "../anthropic-messages/stream.ts";
 import type { WireFormat } from "../stream.ts";
 import { modelFetch } from "../transport.ts";
 import { connect } from "./connection.ts";
@@ -18,7 +18,7 @@ export const streamReply: WireFormat = async (model, context, given, reply) => {
       authClient: NO_AUTH,
       // The SDK moves the version into the body, where Vertex AI's docs ask for this one.
       defaultHeaders: { "anthropic-version": "vertex-2023-10-16" },
-      fetch: modelFetch(model, options, reply, { ...headers, "anthropic-version": null }),
+      fetch: modelFetch(model, withBetas(model, options), reply, { ...headers, "anthropic-version": null }),
       maxRetries: 0,
       // The transport's timeout is the only one.
       timeout: MAX_TIMER_MS,
