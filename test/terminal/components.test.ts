@@ -148,6 +148,17 @@ describe.each([
     );
   });
 
+  test("the session selector shows what its loader gives", async () => {
+    const { user } = await withModel([]);
+    install(
+      user,
+      `const load = async () => [{ path: "/a.jsonl", id: "a", modified: new Date(), messageCount: 1, firstMessage: "Hello${HOSTILE}" }];
+      say(await show((done, no, tui) => new agent.SessionSelectorComponent(load, load, done, no, no, () => tui.requestRender())));`,
+      capabilities,
+    );
+    await play(await start(user), ["now  Hello  1 message", "Enter"], ['said ["/a.jsonl"]']);
+  });
+
   test("the conversation's parts and the footer draw as pi's own do, with others' text as text", async () => {
     const { user } = await withModel([]);
     install(

@@ -8,6 +8,7 @@ import {
   branchSummaryView,
   compactionView,
   customView,
+  LIVE_OUTPUT,
   type Look,
   type ShellRun,
   shellView,
@@ -53,8 +54,14 @@ export class BashExecutionComponent extends ConversationItem {
   readonly #run: ShellRun;
 
   constructor(command: string, tui: Pick<TUI, "requestRender">, excludeFromContext = false, outputPad = 1) {
-    const run = { command, output: "", excludeFromContext };
-    super({ outputPad, draw: () => tui.requestRender() }, (look) => new Block(() => shellView(look, run)));
+    const run: ShellRun = { command, output: "", excludeFromContext };
+    super(
+      { outputPad, draw: () => tui.requestRender() },
+      (look) =>
+        new Block(() =>
+          shellView(look, run.cancelled === undefined ? { ...run, output: run.output.slice(-LIVE_OUTPUT) } : run),
+        ),
+    );
     this.#run = run;
   }
 

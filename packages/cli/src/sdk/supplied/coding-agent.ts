@@ -1,3 +1,7 @@
+import { createRequire } from "node:module";
+import type { highlightCode as Highlight } from "./coding-agent.highlight.ts";
+
+export { getLanguageFromPath } from "../../ui/theme/languages.ts";
 export * from "./coding-agent.base.ts";
 export * from "./coding-agent.compaction.ts";
 export * from "./coding-agent.context-files.ts";
@@ -28,3 +32,7 @@ export * from "./coding-agent.tools.ts";
 export * from "./coding-agent.tree-selectors.ts";
 export * from "./coding-agent.trust.ts";
 export * from "./coding-agent.views.ts";
+
+/** A dependency's `import` loads this file whole, so the highlighter waits for its first call. */
+export const highlightCode: typeof Highlight = (...args) =>
+  createRequire(import.meta.url)("./supplied-coding-agent.highlight.cjs").highlightCode(...args);

@@ -9,7 +9,7 @@ import type { SessionEntry } from "@pi-market/core/session/entries";
 import { messagesOf } from "@pi-market/core/session/projection";
 import { AssistantMessageComponent } from "../../ui/components/assistant-message.ts";
 import { Block, spaced } from "../../ui/conversation/block.ts";
-import { type ShellRun, shellView } from "../../ui/conversation/messages.ts";
+import { LIVE_OUTPUT, type ShellRun, shellView } from "../../ui/conversation/messages.ts";
 import { ToolRow, type ToolRowHost } from "../../ui/conversation/tool-row.ts";
 import { entryView, lookOf, markdownTransformers, messageView, noticeView } from "./messages.ts";
 import { Scrollback } from "./scrollback.ts";
@@ -18,7 +18,6 @@ import type { ExpandableContext, View } from "./view.ts";
 
 /** More than fills the lines that are drawn. */
 const REPLAYED_ENTRIES = 3000;
-const LIVE_OUTPUT = 50_000;
 
 interface Reply {
   message: AssistantMessage;

@@ -21,6 +21,8 @@ import { imageViews } from "./images.ts";
 import { markedPanel } from "./marked-panel.ts";
 
 const COLLAPSED_SHELL_ROWS = 20;
+/** How much of a command's output is drawn while it runs. */
+export const LIVE_OUTPUT = 50_000;
 /** A longer prompt is a pasted file, and is folded as plain text. */
 const LONG_PROMPT = 8000;
 

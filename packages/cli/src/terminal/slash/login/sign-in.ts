@@ -6,7 +6,7 @@ import type { OAuthLoginCallbacks } from "@pi-market/core/models/provider-config
 import { lineInput } from "../../../ui/dialogs/ask-text.ts";
 import { choose } from "../../../ui/dialogs/choose.ts";
 import { cancelHint, type DialogMaker, Panel } from "../../../ui/dialogs/panel.ts";
-import { currentTheme } from "../../../ui/theme/current.ts";
+import { signInAddress } from "../../../ui/dialogs/sign-in-address.ts";
 import { cancellation, withProgress } from "../../dialogs/progress.ts";
 import type { SlashServices } from "../context.ts";
 /** Takes the user through a sign-in. Its address stays in sight while it asks for a code. */
@@ -20,14 +20,8 @@ export async function signIn<Result>(
   const over = new AbortController();
   const cancelled = cancellation();
 
-  function showAddress(url: string, instructions = ""): void {
-    const address = currentTheme().fg("accent", printableLine(url));
-    instructionsView.clear();
-    // With no margin, an address that wraps can be copied whole.
-    instructionsView.addChild(new Text(" Open this address in a browser:", 0, 0));
-    for (const line of [address, printableLine(instructions)])
-      instructionsView.addChild(new Text(line, line === address ? 0 : 1, 0));
-    instructionsView.addChild(new Spacer(1));
+  function showAddress(url: string, instructions?: string): void {
+    instructionsView.children = [...signInAddress(url, instructions), new Spacer(1)];
     screen.draw();
   }
   async function ask<T>(make: DialogMaker<T>): Promise<T> {
