@@ -291,7 +291,7 @@ test("whatever names openai-codex gets one message that leads to the sign-in, an
     expect(await user.pi([...way, "-p", "hi"], { env })).toMatchObject({ code: 1, stderr: oneMessage });
 
   (await startModelServer(["other"])).configure(user);
-  expect(await user.pi(["-p", "hi"])).toEqual({ code: 0, stdout: "other\n", stderr: oneMessage });
+  expect(await user.pi(["-p", "hi"], { env })).toEqual({ code: 1, stdout: "", stderr: oneMessage });
   await login(user);
   for (const way of ways)
     expect(await user.pi([...way, "-p", "hi"])).toEqual({ code: 0, stdout: "hello\n", stderr: "" });

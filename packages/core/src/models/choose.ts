@@ -167,12 +167,17 @@ function fromSettings(
   return model && registry.hasConfiguredAuth(model) ? model : undefined;
 }
 
+function providersHint(registry: ModelRegistry): string {
+  const keyed = registry.getProviderIds().filter((id) => registry.keySource(id)?.ready);
+  return `The providers that are ready: ${keyed.join(", ")}. \`pi auth list\` names the rest`;
+}
+
 /** The model asked for, else that of the settings, else one that has a key. `undefined` where none has. */
 export function chooseModel(registry: ModelRegistry, query: ModelQuery): ModelChoice | undefined {
   const known = registry.getProviderIds();
   const provider = known.find((id) => same(id, query.provider ?? ""));
   if (query.provider && !provider) {
-    const hint = `Use one of ${known.join(", ")}, or add it to models.json.`;
+    const hint = `${providersHint(registry)}; models.json adds others.`;
     throw new PiError("NO_MODEL", `There is no provider "${query.provider}"`, hint);
   }
   if (query.pattern) {
@@ -183,7 +188,7 @@ export function chooseModel(registry: ModelRegistry, query: ModelQuery): ModelCh
       const hint = 'Give it an "api" and a "baseUrl" in models.json.';
       throw new PiError("NO_MODEL", `${bare} is not built in, and has no wire format`, hint);
     }
-    const hint = `Name it as provider/id. The providers are ${known.join(", ")}; models.json adds others.`;
+    const hint = `Name it as provider/id. ${providersHint(registry)}; models.json adds others.`;
     throw new PiError("NO_MODEL", `No model matches "${query.pattern}"`, hint);
   }
   if (provider) {

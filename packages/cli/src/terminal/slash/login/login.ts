@@ -98,7 +98,9 @@ export async function logout(ctx: SlashContext, args: string): Promise<void> {
 export async function firstRun(ctx: SlashContext<"screen" | "editor">): Promise<void> {
   const { neededSignIn } = ctx.runtime.session.selection;
   if (neededSignIn) return ctx.report({ level: "warning", message: neededSignIn.message, hint: neededSignIn.hint });
-  if (ctx.runtime.session.models.getOffered().length > 0)
+  const { models } = ctx.runtime.session;
+  // An Ollama that nobody has set up is offered below, where the choice is saved.
+  if (models.getAvailable().some(({ provider }) => provider !== "ollama" || models.isInFile(provider)))
     return ctx.report({ level: "warning", message: "No model is chosen yet.", hint: "/model lists them." });
   const hint = "Type /login to sign in with ChatGPT, or add an API key or a local server.";
   ctx.report({ level: "warning", message: "pi has no model to talk to yet.", hint });
