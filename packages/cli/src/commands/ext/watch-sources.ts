@@ -6,8 +6,8 @@ import { readText } from "@pi-market/core/base/files";
 import { packageFiles, readManifest } from "@pi-market/core/resources/package-files";
 import { scanImports } from "@pi-market/core/resources/scan-imports";
 import { candidatesFor } from "@pi-market/core/trust/import-closure";
-import { isRelative } from "./check/scan.ts";
-import { CODE } from "./check/syntax.ts";
+import { isRelative } from "../../host/infer/scan.ts";
+import { CODE } from "../../host/infer/syntax.ts";
 
 const POLL_MS = 200;
 

@@ -1,9 +1,9 @@
 import { allows } from "@pi-market/core/capabilities/compare";
-import type { CapabilityUse } from "./capability-use.ts";
+import type { CapabilityUse } from "../../../host/infer/capability-use.ts";
+import type { Scan } from "../../../host/infer/scan.ts";
 import { error, type Finding, warning } from "./finding.ts";
 import { isLibrary } from "./imports.ts";
 import type { Loader, LoadOutcome } from "./load.ts";
-import type { Scan } from "./scan.ts";
 
 const PLACEHOLDERS: Record<string, string> = {
   "net:": "HOST",

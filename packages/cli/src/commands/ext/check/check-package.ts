@@ -6,6 +6,7 @@ import { packageFiles } from "@pi-market/core/resources/package-files";
 import type { ResourceKind } from "@pi-market/core/resources/types";
 import { LoadedResources } from "@pi-market/core/runtime/loaded-resources";
 import { isCodeless } from "@pi-market/registry/installed/codeless";
+import { type Scan, scanSource } from "../../../host/infer/scan.ts";
 import type { PackageJson } from "../folder.ts";
 import { type FolderPolicy, readFolderPolicy } from "../folder-policy.ts";
 import { propose, undeclaredFindings, unusedFindings } from "./capabilities.ts";
@@ -13,7 +14,6 @@ import { error, type Finding, type Topic, warning } from "./finding.ts";
 import { eventFindings, importFindings } from "./imports.ts";
 import { createLoader, type LoadOutcome } from "./load.ts";
 import { PEER, packageJsonFindings, peerFindings, recordAt, strictJsonFindings } from "./package-json.ts";
-import { type Scan, scanSource } from "./scan.ts";
 import { ONE_OBJECT, schemaFindings } from "./schema.ts";
 import { absentFindings, tarballFindings } from "./tarball.ts";
 

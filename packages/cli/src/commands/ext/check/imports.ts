@@ -4,11 +4,11 @@ import { nearest } from "@pi-market/core/base/nearest";
 import { isInside } from "@pi-market/core/base/paths";
 import { events } from "@pi-market/core/extensions/events/table";
 import { isSuppliedPackage } from "@pi-market/core/resources/supplied-names";
+import { type Import, isRelative, type Scan } from "../../../host/infer/scan.ts";
 import { suppliedModules } from "../../../host/supplied-modules.ts";
 import type { PackageJson } from "../folder.ts";
 import { error, type Finding, warning } from "./finding.ts";
 import { recordAt } from "./package-json.ts";
-import { type Import, isRelative, type Scan } from "./scan.ts";
 
 const packageOf = (specifier: string): string => specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
 

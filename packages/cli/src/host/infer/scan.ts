@@ -4,7 +4,7 @@ import { isInside, portablePath } from "@pi-market/core/base/paths";
 import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
 import { missingImports } from "@pi-market/core/extensions/supplied-module";
 import { candidatesFor } from "@pi-market/core/trust/import-closure";
-import { suppliedModules } from "../../../host/supplied-modules.ts";
+import { suppliedModules } from "../supplied-modules.ts";
 import { apiUses } from "./api-uses.ts";
 import type { CapabilityUse, RecordUse } from "./capability-use.ts";
 import { CODE, nameOf, type Path, parseModule, textOf, type Visitor } from "./syntax.ts";

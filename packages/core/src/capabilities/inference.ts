@@ -1,0 +1,23 @@
+/** What pi makes of a package that declares no capabilities. Its text comes from the package. */
+export interface Inference {
+  /** What it gets at once. Normalised, and each one `isInferable`. */
+  capabilities: string[];
+  /** What its code names and has to ask for at first use, as capabilities. */
+  asks: string[];
+  /** What it uses that no capability gives, such as a native addon, with the file and line. */
+  needsFull: { what: string; where: string }[];
+}
+
+const INFERABLE = [
+  /^(tools|commands|ui|observe|guard|providers|models|session|send|steer|agents)$/,
+  /^(read|write):\.$/,
+  /^exec:(?!(open|xdg-open|osascript)$)\w[\w.+-]*$/,
+  /^config:[\w@][\w@.-]*$/,
+  /^env:(TERM|TERM_PROGRAM|COLORTERM|NO_COLOR|FORCE_COLOR|CI)$/,
+];
+
+/**
+ * Whether a package may get this for no more than having code that uses it: never a secret, a host or a path outside
+ * the project. A lock's list is held to this too, so what a release has admitted here must stay.
+ */
+export const isInferable = (capability: string): boolean => INFERABLE.some((form) => form.test(capability));
