@@ -1,6 +1,7 @@
 // The same conversation, from pi and from upstream. Every difference in a request is listed here, with its reason.
 import { expect, test } from "vitest";
 import type { Format } from "../peers/model-server.ts";
+import type { CloudFormat } from "../peers/model-server-clouds.ts";
 import { type Allowed, compare, recordBoth } from "../support/recorded-requests.ts";
 import { writeFiles } from "../support/scratch.ts";
 
@@ -18,6 +19,22 @@ const DISPLAY: Allowed = [
   /thinking\.display: undefined \/ "summarized"/,
   "Anthropic, Extended thinking: summarized is the default for the models that take a budget.",
 ];
+const STRING_CONTENT: Allowed = [
+  ({ messages }) => {
+    for (const message of messages) if (message.content?.length === 1) message.content = message.content[0].text;
+  },
+  "Chat Completions: content is a string or a list of parts. Some compatible servers take only the string.",
+];
+const ITEM_IDS: Allowed = [
+  /^body\.input\[]\.(id|status): undefined/,
+  "An input item's id and status are optional. With store: false there is no stored item for an id to name.",
+];
+const THOUGHT_SUMMARIES: Allowed = [
+  ({ contents }) => {
+    for (const turn of contents) turn.parts = turn.parts.filter((part: any) => !part.thought || part.thoughtSignature);
+  },
+  "Thought signatures: the signatures carry the reasoning back, and both send those. A summary is only for people.",
+];
 const MESSAGES: Allowed[] = [
   SDK_HEADERS,
   FETCH_HEADERS,
@@ -25,7 +42,9 @@ const MESSAGES: Allowed[] = [
 ];
 
 interface Case {
-  api: Format;
+  api: Format | CloudFormat;
+  /** The path of its `baseUrl`, where that is not the format's usual one. */
+  root?: string;
   model: string;
   /** What pi takes for granted at the maker's own address, and so must be told of the stand-in. */
   compat?: object;
@@ -40,12 +59,7 @@ const CASES: Case[] = [
     allowed: [
       SDK_HEADERS,
       FETCH_HEADERS,
-      [
-        ({ messages }) => {
-          for (const message of messages) if (message.content?.length === 1) message.content = message.content[0].text;
-        },
-        "Chat Completions: content is a string or a list of parts. Some compatible servers take only the string.",
-      ],
+      STRING_CONTENT,
       [
         /^body\.max_tokens: 104\d{4} \/ 104\d{4}$/,
         "The prompt and the limit must fit the window together, and each program estimates the prompt for itself.",
@@ -88,10 +102,7 @@ const CASES: Case[] = [
         },
         "Reasoning: reasoning.effort holds until an update replaces it, so one is needed only at a change.",
       ],
-      [
-        /^body\.input\[]\.(id|status): undefined/,
-        "An input item's id and status are optional. With store: false there is no stored item for an id to name.",
-      ],
+      ITEM_IDS,
     ],
   },
   { api: "anthropic-messages", model: "anthropic/claude-haiku-4-5", allowed: [...MESSAGES, DISPLAY] },
@@ -124,18 +135,7 @@ const CASES: Case[] = [
   {
     api: "google-generative-ai",
     model: "google/gemini-3.1-pro-preview",
-    allowed: [
-      SDK_HEADERS,
-      FETCH_HEADERS,
-      ACCEPT,
-      [
-        ({ contents }) => {
-          for (const turn of contents)
-            turn.parts = turn.parts.filter((part: any) => !part.thought || part.thoughtSignature);
-        },
-        "Thought signatures: the signatures carry the reasoning back, and both send those. A summary is only for people.",
-      ],
-    ],
+    allowed: [SDK_HEADERS, FETCH_HEADERS, ACCEPT, THOUGHT_SUMMARIES],
   },
   {
     api: "bedrock-converse-stream",
@@ -154,12 +154,32 @@ const CASES: Case[] = [
       ],
     ],
   },
+  { api: "azure-openai-responses", model: "azure/gpt-6.2-sol", allowed: [SDK_HEADERS, FETCH_HEADERS, ITEM_IDS] },
+  {
+    api: "openai-completions",
+    model: "azure/deepseek-v4-pro",
+    root: "/openai/v1",
+    allowed: [
+      SDK_HEADERS,
+      FETCH_HEADERS,
+      STRING_CONTENT,
+      [
+        /^body\.(store|tools\[]\.function\.strict): undefined \/ false/,
+        "Azure's Chat Completions: false is the default of both.",
+      ],
+    ],
+  },
+  {
+    api: "google-vertex",
+    model: "google-vertex/gemini-3.8-flash",
+    allowed: [SDK_HEADERS, FETCH_HEADERS, ACCEPT, THOUGHT_SUMMARIES],
+  },
 ];
 
 test.for(CASES)("$model over $api differs from upstream only for a reason", async (row, context) => {
-  const { api, model, compat, allowed } = row;
+  const { api, model, root, compat, allowed } = row;
   const requests = await recordBoth(context, (user, server) => {
-    const provider = { baseUrl: server.baseUrl(api), apiKey: "scripted-key", compat };
+    const provider = { baseUrl: root ? server.url + root : server.baseUrl(api), apiKey: "scripted-key", compat };
     writeFiles(user.agentDir, { "models.json": { providers: { [model.split("/")[0]!]: provider } } });
     // The stand-in speaks no HTTP/2, which upstream would use for Bedrock.
     return { args: ["--model", model], env: { PI_CACHE_RETENTION: "long", AWS_BEDROCK_FORCE_HTTP1: "1" } };
