@@ -44,7 +44,9 @@ const claudesOnVertex = () =>
     .filter(({ id }) => !claudes.some((other) => other.id.replace(/-\d{8}$/, "@") === `${id}@`))
     .map((model) => {
       const { api, baseUrl } = BUILTIN_PROVIDERS.get("anthropic-vertex");
-      return { ...model, id: model.id.replace(/-(\d{8})$/, "@$1"), api, baseUrl };
+      // These turn on betas that Vertex is not known to have, and it refuses a request with one that it lacks.
+      const flags = Object.entries(model.compat ?? {}).filter(([name]) => !name.startsWith("supportsMidConvo"));
+      return { ...model, id: model.id.replace(/-(\d{8})$/, "@$1"), api, baseUrl, compat: Object.fromEntries(flags) };
     });
 
 /** What pi's formats need to know, and the source does not say. */

@@ -164,6 +164,10 @@ const CASES: Case[] = [
       FETCH_HEADERS,
       STRING_CONTENT,
       [
+        /\(An image that this model cannot read was left out\.\)" \//,
+        "The model takes only text, so each puts its own words for the image.",
+      ],
+      [
         /^body\.(store|tools\[]\.function\.strict): undefined \/ false/,
         "Azure's Chat Completions: false is the default of both.",
       ],

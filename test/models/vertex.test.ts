@@ -65,6 +65,7 @@ test("Claude takes a key file from auth.json, its project from the file, and a n
     toolResults: [expect.stringContaining("inside")],
   });
   expect(server.requests[1]!.body.messages[1].content[0]).toMatchObject({ type: "thinking", thinking: "plan" });
+  expect(server.requests[1]!.headers["anthropic-beta"]).toBeUndefined();
   expect(bearers()).toEqual(["ya29.token-1", "ya29.token-2"]);
   expect(metadata.requests).toEqual([]);
 });
