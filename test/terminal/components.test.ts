@@ -278,3 +278,19 @@ test("a theme made with the class can be used, and a dialog's text goes to the u
     ['said [true,true,true,"[38;2;255;0;0mx[39m[2my[22;39m","some and more"]'],
   );
 });
+
+test("a confined extension draws in a theme that another has made, and cannot set one of its own", async () => {
+  const { user } = await withModel([]);
+  const red = 'new agent.Theme({ accent: "#ff0000" }, {}, "truecolor")';
+  writeFiles(user.agentDir, {
+    "extensions/red.ts": `import * as agent from "@earendil-works/pi-coding-agent";
+      export default (pi) => pi.on("session_start", (_event, ctx) => void ctx.ui.setTheme(${red}));`,
+  });
+  install(
+    user,
+    `const painted = await ctx.ui.custom((_tui, theme, _keys, done) => (done(theme.fg("accent", "x")), new Text("")));
+    say(painted.includes("255;0;0"), ctx.ui.setTheme(${red}).success);`,
+    ["commands", "ui"],
+  );
+  await play(await start(user), ["said [true,false]"]);
+});

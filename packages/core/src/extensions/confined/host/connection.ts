@@ -46,8 +46,10 @@ export interface ConnectionOptions {
 const themes = new WeakMap<object, object>();
 function simplify(value: object): object {
   if (!("fg" in value) || Object.getPrototypeOf(value) === Object.prototype) return value;
-  const names = Object.getOwnPropertyNames(Object.getPrototypeOf(value)).filter((name) => name !== "constructor");
-  names.push("name", "appearance");
+  const names = ["name", "appearance"];
+  // An extension's own theme is of a subclass.
+  for (let at = Object.getPrototypeOf(value); at && at !== Object.prototype; at = Object.getPrototypeOf(at))
+    names.push(...Object.getOwnPropertyNames(at).filter((name) => name !== "constructor"));
   const members = names.map((name): [string, unknown] => [name, Reflect.get(value, name)]);
   const bound = members.map(([name, member]) => [name, typeof member === "function" ? member.bind(value) : member]);
   if (!themes.has(value)) themes.set(value, Object.fromEntries(bound));
