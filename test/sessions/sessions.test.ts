@@ -29,6 +29,13 @@ test("a session is saved privately in upstream's layout, and -c goes on with it"
   expect((await user.pi(["-r", "-p", "three"])).code).toBe(1);
 });
 
+test("--session with -c goes on with the named session, and not the latest", async () => {
+  const { user, model } = await afterOneTurn("--session", "./helper.json");
+  await user.pi(["-p", "later"]);
+  expect(await user.pi(["-p", "--session", "./helper.json", "-c", "two"])).toMatchObject({ code: 0, stderr: "" });
+  expect(heard(model)).toEqual(["one", "re:one", "two"]);
+});
+
 test("nothing is saved without a prompt, or with --no-session", async () => {
   const { user } = await withModel(echo);
   addExtension(user, "state", `pi.registerCommand("note", { handler: () => pi.appendEntry("note", 1) });`);

@@ -16,7 +16,6 @@ const CLASHES = [
   ["--fork", "--no-session"],
   ["--session-id", "--session"],
   ["--session-id", "--continue"],
-  ["--session", "--continue"],
   ["--session", "--no-session"],
 ] as const;
 
