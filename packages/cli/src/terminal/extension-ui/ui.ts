@@ -2,6 +2,7 @@ import { joined } from "@pi-market/core/extensions/api-object";
 import type { Drawing } from "@pi-market/core/extensions/drawing";
 import type { DialogOptions, ExtensionUIContext } from "@pi-market/core/extensions/types/ui";
 import { headlessUi } from "../../host/headless-ui.ts";
+import { saveSetting } from "../../host/save-setting.ts";
 import { askText, editText } from "../../ui/dialogs/ask-text.ts";
 import { choose } from "../../ui/dialogs/choose.ts";
 import { type DialogMaker, description, withRepeatedTitle } from "../../ui/dialogs/panel.ts";
@@ -57,10 +58,23 @@ export function terminalUi(
   } satisfies Partial<ExtensionUIContext>);
 }
 
+/** Keeps a theme for later starts. Saves go one after another, so that the last choice is the one kept. */
+function themeSaver(ctx: Pick<InputContext, "runtime">): (theme: string) => void {
+  let saved: Promise<unknown> = Promise.resolve();
+  return (theme) => {
+    const { session } = ctx.runtime;
+    if (session.settings.theme === theme) return;
+    session.settings.theme = theme;
+    saved = saved.then(() => saveSetting(session, { theme }));
+    session.track(saved);
+  };
+}
+
 /** The part of `ctx.ui` that must know whose it is: what an extension puts on the screen goes when it does. */
 export function terminalDrawing(ctx: SlotContext & Pick<InputContext, "editor">): Drawing {
   const owners = new SlotOwners();
   const slotMembersOf = slotMembers(ctx, owners);
+  const saveTheme = themeSaver(ctx);
   return {
     ...remoteRenderers(ctx.screen),
     ui(owner, shared) {
@@ -69,6 +83,12 @@ export function terminalDrawing(ctx: SlotContext & Pick<InputContext, "editor">)
         ...keyboardMembers(ctx, owner, owners),
         custom: createCustom(ctx, owner, shared),
         notify: (message, level) => shared.notify(owner.full ? message : `[${owner.name}] ${message}`, level),
+        setTheme(theme) {
+          const outcome = shared.setTheme(theme);
+          // The `ui` capability reaches the screen, and not the user's settings.
+          if (outcome.success && owner.full && typeof theme === "string") saveTheme(theme);
+          return outcome;
+        },
       };
       return joined(shared, members);
     },
