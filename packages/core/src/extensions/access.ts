@@ -175,6 +175,7 @@ export const access = {
     getAll: ANYONE,
     getAvailable: ANYONE,
     find: ANYONE,
+    findOfType: ANYONE,
     hasConfiguredAuth: ANYONE,
     isUsingOAuth: ANYONE,
     stream: ["models"],

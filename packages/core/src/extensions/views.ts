@@ -67,6 +67,7 @@ export function modelsView(owner: Owner, models: ModelRegistry): ModelsView {
     getAll: () => models.getAll().map(shown),
     getAvailable: () => models.getAvailable().map(shown),
     find: (provider, id) => modelView(owner, models.find(provider, id)),
+    findOfType: (type, provider, id) => modelView(owner, models.findOfType(type, provider, id)),
     // A provider's own error could quote its key.
     refresh: async () => ({ ...(await models.refresh({ allowNetwork: false })), errors: new Map() }),
     getApiKeyAndHeaders: (model) => models.getApiKeyAndHeaders(known(model)),

@@ -48,6 +48,8 @@ export interface RequestOptions extends StreamOptions {
 /** A provider as extensions see it. Its streams find the key themselves. */
 export interface ProviderInfo extends Pick<Provider, "id" | "baseUrl" | "headers"> {
   name: string;
+  /** Of a provider object. */
+  auth?: NativeProvider["auth"];
   getModels(): Model[];
   stream: ModelRegistry["stream"];
   streamSimple: ModelRegistry["stream"];
@@ -165,6 +167,7 @@ export class ModelRegistry {
       name,
       baseUrl,
       headers,
+      auth: this.getRegisteredNativeProvider(id)?.auth,
       getModels: () => this.#providers.get(id).models,
       stream,
       streamSimple: stream,
@@ -228,6 +231,11 @@ export class ModelRegistry {
 
   find(provider: string, id: string): Model | undefined {
     return this.#providers.get(provider).models.find((model) => model.id === id);
+  }
+
+  /** pi has chat models only. */
+  findOfType(type: string, provider: string, id: string): Model | undefined {
+    return type === "chat" ? this.find(provider, id) : undefined;
   }
 
   unlisted(providerId: string, id: string): Model | undefined {

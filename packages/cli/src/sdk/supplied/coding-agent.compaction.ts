@@ -51,8 +51,8 @@ export function findCutPoint(
   const cut = cuts.find((at) => at >= reached) ?? cuts.at(-1) ?? startIndex;
   // Entries that the model never reads stay with the message after them.
   const [before = startIndex - 1] = range.findLast(([at, entry]) => at < cut && messagesOf(entry).length > 0) ?? [];
-  const turnStart = findTurnStartIndex(entries, cut, startIndex);
-  const isSplitTurn = turnStart >= 0 && turnStart < cut;
+  const turnStart = findTurnStartIndex(entries, before + 1, startIndex);
+  const isSplitTurn = turnStart >= 0 && turnStart <= before;
   return { firstKeptEntryIndex: before + 1, turnStartIndex: isSplitTurn ? turnStart : -1, isSplitTurn };
 }
 

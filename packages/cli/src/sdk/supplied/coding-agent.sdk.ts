@@ -8,7 +8,6 @@ export {
   AgentSession,
   createAgentSession,
   DefaultResourceLoader,
-  ModelRegistry,
   ModelRuntime,
   SettingsManager,
 } from "../index.ts";

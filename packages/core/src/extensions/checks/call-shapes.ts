@@ -93,6 +93,8 @@ function loginCallbacks(callbacks: unknown, expose: Expose): object {
 const providerShape = (): TSchema =>
   Options({
     ...ProviderSchema.properties,
+    // Kept so that it is refused, not dropped unseen.
+    refreshModels: Callback(),
     streamSimple: Callback({
       given: ([model, context, options], expose) => [...dataOnly([model, context]), requestOptions(options, expose)],
     }),
