@@ -172,6 +172,19 @@ test("a tool that the provider refused is gone from the request once it is switc
   expect(promptOf(requests.at(-1)!)).not.toContain("The late tool");
 });
 
+test("after a compaction, the request starts from the prompt and tools of that moment", async () => {
+  const full = { ...call("late"), usage: { input: 127_000, output: 5 } };
+  const script = [{ ...call("register"), text: "word ".repeat(30_000) }, full, "A summary.", "One.", "Two."];
+  const { run, requests } = await setUp("anthropic-messages", CLAUDE, script, CHANGER);
+  await run("one");
+  await run("-c", "two");
+  const [after, resumed] = requests.slice(-2) as [ModelRequest, ModelRequest];
+  expect(after.messages[0]!.text).toContain("A summary.");
+  expect(after.system).toContain("late: Comes late");
+  expect(promptOf(after)).not.toContain("tool_addition");
+  expect(misses([after, resumed])).toEqual([]);
+});
+
 test("another --system-prompt replaces the first outright", async () => {
   const { run, requests } = await setUp("anthropic-messages", CLAUDE, ["One.", "Two."]);
   await run("one");

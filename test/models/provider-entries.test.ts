@@ -118,7 +118,14 @@ test("OpenRouter gets its reasoning details back whole, cache marks and the user
       model: "anthropic/claude-sonnet-5.6",
       reasoning: { effort: "medium" },
       provider: { zdr: true },
-      messages: [marked, {}, signed, { content: "text" }, { reasoning_details: sealed }, marked],
+      messages: [
+        marked,
+        {},
+        signed,
+        { content: [{ type: "text", text: "text" }] },
+        { reasoning_details: sealed },
+        marked,
+      ],
     },
   });
 });

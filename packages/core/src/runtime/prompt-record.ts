@@ -13,7 +13,7 @@ import type { Session } from "./session.ts";
 type Parts = Pick<Session, "log" | "tools" | "prompt">;
 
 /** Only what a later record can take back is sent, and a session file can hold anything. */
-function usable({ sections, toolsAdded = [], ...message }: SystemMessage): SystemMessage {
+function usable({ sections, toolsAdded, ...message }: SystemMessage): SystemMessage {
   const texts = Object.entries(recordOf(sections)).map(([name, text]) => [
     name,
     typeof text === "string" ? text : null,
@@ -22,7 +22,7 @@ function usable({ sections, toolsAdded = [], ...message }: SystemMessage): Syste
     ...message,
     content: "",
     sections: Object.fromEntries(texts),
-    toolsAdded: toolsAdded.map(({ name, description, parameters }) => ({
+    toolsAdded: (toolsAdded ?? []).map(({ name, description, parameters }) => ({
       name,
       description,
       parameters: isRecord(parameters) ? parameters : {},
