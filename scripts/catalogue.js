@@ -20,6 +20,23 @@ const BY_ADDRESS = /^supports(MidConvo|AdditionalTools|ExplicitPromptCacheMode)/
 const ONE_FORMAT = ["mistral", "openrouter", "amazon-bedrock"];
 const NEWER_LIMIT_FIELD = /^(qwen-token-plan|fireworks|huggingface|cloudflare-workers-ai)/;
 
+/** In these lists, the models that a part of a name means first. Else `small` would be a speech model. */
+const MAIN_MODELS = {
+  openai: `gpt-4.1 gpt-4.1-mini gpt-4o gpt-4o-mini gpt-5.1 gpt-5.2 gpt-5.3-codex gpt-5.4 gpt-5.4-mini
+    gpt-5.4-nano gpt-5.5 gpt-6-luna gpt-6.1-terra gpt-6.2-sol gpt-6.3-astra`,
+  google: `gemini-2.5-flash gemini-2.5-pro gemini-3.1-pro-preview gemini-3.5-flash-lite gemini-3.8-flash
+    gemini-4-argon gemini-4-carbon gemini-4-hydrogen gemini-4-neon`,
+  xai: `grok-4.3 grok-4.6 grok-4.7`,
+  mistral: `codestral-latest mistral-5-flash mistral-large-latest mistral-medium-latest mistral-small-latest`,
+  groq: `openai/gpt-oss-120b openai/gpt-oss-20b qwen/qwen3.8-27b`,
+  openrouter: `anthropic/claude-haiku-5.5 anthropic/claude-opus-5.6 anthropic/claude-sonnet-5.6
+    deepseek/deepseek-v4-pro google/gemini-3.8-flash google/gemini-4-argon moonshotai/kimi-k3
+    openai/gpt-6.2-sol qwen/qwen3-coder-next z-ai/glm-5.4`,
+  "amazon-bedrock": `global.amazon.nova-2-lite-v1:0 global.anthropic.claude-fable-5-2
+    global.anthropic.claude-haiku-5-5 global.anthropic.claude-opus-5-5
+    global.anthropic.claude-sonnet-4-6 global.anthropic.claude-sonnet-5-5`,
+};
+
 const scratch = mkdtempSync(join(tmpdir(), "pi-catalogue-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 const run = (command, ...args) => execFileSync(command, args, { cwd: scratch, encoding: "utf8" }).trim();
@@ -97,6 +114,7 @@ function entryOf(provider, row, model) {
     ),
     headers,
     promptCache,
+    isMain: MAIN_MODELS[provider]?.split(/\s+/).includes(id) || undefined,
     ...corrected,
     compat: keep(
       compat,

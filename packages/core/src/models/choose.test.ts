@@ -64,6 +64,10 @@ test.each([
   [{ pattern: "openai/gpt-oss-120b" }, { GROQ_API_KEY: "k", OPENAI_API_KEY: "k" }, "groq/openai/gpt-oss-120b"],
   [{ pattern: "gpt-5" }, { OPENAI_API_KEY: "k" }, expect.stringMatching(/^openai\/gpt-5/)],
   [{ pattern: "opus" }, { AWS_BEARER_TOKEN_BEDROCK: "k" }, expect.stringMatching(/^amazon-bedrock\/global\./)],
+  [{ pattern: "gemini" }, RESELLER, "openrouter/google/gemini-4-argon"],
+  [{ pattern: "small" }, { MISTRAL_API_KEY: "k" }, "mistral/mistral-small-latest"],
+  [{ pattern: "voxtral" }, { MISTRAL_API_KEY: "k" }, expect.stringContaining("mistral/voxtral-small")],
+  [{ pattern: "deepseek" }, { MISTRAL_API_KEY: "k", DEEPSEEK_API_KEY: "k" }, "deepseek/deepseek-v4-pro"],
   [{ pattern: "openrouter/auto" }, {}, "openrouter/openrouter/auto"],
   [{ pattern: "openrouter/vendor/new:free" }, {}, "openrouter/vendor/new:free"],
 ])("%j with %j chooses %s", (wish, env, expected) => {

@@ -4,7 +4,7 @@ import type { Model, ThinkingLevel } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
 import { AZURE, NO_AZURE_RESOURCE } from "./azure-resource.ts";
 import { BUILTIN_PROVIDERS } from "./builtin.ts";
-import { catalogueModels } from "./catalogue.ts";
+import { catalogueModels, minorModelIds } from "./catalogue.ts";
 import { stemOf } from "./compose.ts";
 import type { ModelRegistry } from "./registry.ts";
 
@@ -58,6 +58,12 @@ const mayBeDefault = (registry: ModelRegistry, provider: string): boolean =>
   !registry.usesServerList(provider) &&
   !["aws-files", "google-files"].includes(registry.keySource(provider)?.kind ?? "");
 
+/** `models` are those of one provider. */
+function mainAmong(models: Model[]): Model[] {
+  const minor = models[0] && minorModelIds(models[0].provider);
+  return models.filter(({ id }) => !minor?.has(id));
+}
+
 const normalizeName = (text: string): string => text.toLowerCase().replace(/[ ._]+/g, "-");
 
 /** Of one provider's models that contain the text: its default, else the latest version. */
@@ -69,7 +75,7 @@ function fuzzyMatch(registry: ModelRegistry, models: Model[], text: string): Mod
   const prefer = (among: Model[], test: (id: string) => boolean): Model[] =>
     among.some(({ id }) => test(id)) ? among.filter(({ id }) => test(id)) : among;
   // Lists repeat a model under an alias such as `-latest`, for other terms, and on Bedrock for each region.
-  const numbered = prefer(all, (id) => /\d/.test(id) && !/:(batch|free)$/.test(id));
+  const numbered = prefer(all, (id) => /\d/.test(id) && !/^~|:(batch|free|tee)$/.test(id));
   const matches = prefer(numbered, (id) => id.startsWith("global."));
   const version = ({ id }: Model): string => id.replace(/\d+/g, (digits) => digits.padStart(10, "0"));
   const later = (best: Model, model: Model): Model => {
@@ -122,6 +128,7 @@ function match(registry: ModelRegistry, pattern: string, { provider, bringsKey }
   const id = prefix ? text.slice(prefix.length + 1) : text;
   if (!id) return undefined;
   const similar = (providers: string[], models: typeof listed): Model | undefined =>
+    firstOf(providers, (each) => fuzzyMatch(registry, mainAmong(models(each)), id)) ??
     firstOf(providers, (each) => fuzzyMatch(registry, models(each), id));
   const atProvider = (named: string): Model | undefined => {
     // OpenRouter's own models have its name in their ids.

@@ -122,7 +122,7 @@ export function composeProvider(
   /** What the user says of the provider outranks the catalogue, though not the user's own entries. */
   const fromCatalogue = (): ModelEntry[] => {
     const given = merge({});
-    return catalogueModels(id).map((entry) => {
+    return catalogueModels(id).map(({ isMain: _, ...entry }) => {
       const api = given.api ?? entry.api ?? row?.api ?? "";
       const baseUrl = row?.formatPaths && formatAddress(row, provider.baseUrl ?? "", api);
       const compat = overlay(entry.compat, given.compat);
