@@ -110,7 +110,9 @@ function entryOf(provider, row, model) {
     maxTokens,
     cost,
     thinkingLevelMap: keep(model.thinkingLevelMap, (level, word) =>
-      level === "xhigh" || level === "max" ? word !== null : level === "off" || word !== level,
+      level === "xhigh" || level === "max"
+        ? word !== null
+        : word !== level || level === "off" || (level === "minimal" && api === "anthropic-messages"),
     ),
     headers,
     promptCache,

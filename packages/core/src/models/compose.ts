@@ -25,8 +25,10 @@ export const DEFAULT_WINDOW = 128_000;
 /** Objects merge field by field, and anything else replaces. */
 function overlay<T>(base: T, patch: unknown): T {
   if (!isRecord(base) || !isRecord(patch)) return (patch === undefined ? base : patch) as T;
-  const patched = Object.entries(patch).map(([key, value]) => [key, overlay(base[key], value)]);
-  return { ...base, ...Object.fromEntries(patched) };
+  // A plain loop, since a start may do this for each of a provider's hundreds of models.
+  const merged: Record<string, unknown> = { ...base, ...patch };
+  for (const key in base) if (Object.hasOwn(patch, key)) merged[key] = overlay(base[key], patch[key]);
+  return merged as T;
 }
 
 /** A model with the provider's values, and then the defaults, for what the entry leaves out. */
