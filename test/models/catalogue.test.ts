@@ -3,8 +3,9 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer, type ServerResponse } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { BUILTIN_PROVIDERS } from "../../packages/core/src/models/builtin.ts";
 import { startModelServer } from "../peers/model-server.ts";
-import { withModel } from "../support/agent.ts";
+import { addExtension, withModel } from "../support/agent.ts";
 import { describeImages, picture } from "../support/images.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { User } from "../support/user.ts";
@@ -124,4 +125,19 @@ test.each([
   const { stderr } = await user.pi(["--list-models"]);
   expect(stderr).toMatch(new RegExp(`home did not list its models: .*${cause}`));
   expect(stderr).not.toContain("secret-key");
+});
+
+test("the manual's table has every built-in provider, with its variable and default model", () => {
+  const rows = readFileSync(new URL("../../docs/models.md", import.meta.url), "utf8").split("\n");
+  for (const [id, { keyVariable, defaultModel }] of BUILTIN_PROVIDERS) {
+    const row = rows.find((line) => line.split("|")[1]?.includes(`\`${id}\``));
+    for (const name of [id, keyVariable, defaultModel]) if (name) expect(row, id).toContain(`\`${name}\``);
+  }
+});
+
+test("a confined extension reads the catalogue too", async () => {
+  const { user } = await withModel(["done"]);
+  const body = `const { getModel } = await import("@earendil-works/pi-ai"); console.error(getModel("zai", "glm-5.3").api);`;
+  addExtension(user, "reader", body, []);
+  expect(await user.pi(["-p", "go"])).toMatchObject({ code: 0, stderr: expect.stringContaining("openai-completions") });
 });
