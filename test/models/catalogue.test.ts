@@ -7,6 +7,7 @@ import { BUILTIN_PROVIDERS } from "../../packages/core/src/models/builtin.ts";
 import { startModelServer } from "../peers/model-server.ts";
 import { addExtension, withModel } from "../support/agent.ts";
 import { describeImages, picture } from "../support/images.ts";
+import { confine } from "../support/levels.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { User } from "../support/user.ts";
 
@@ -118,6 +119,7 @@ test("a provider that describes no models is asked for them, once, and never by 
 
 test.each([
   ["answered 401", (response: ServerResponse) => response.writeHead(401).end("Bad key: secret-key")],
+  ["took more than 5 s", (response: ServerResponse) => response.write("{")],
   ["is no list of models", (response: ServerResponse) => response.end("<html>secret-key")],
   ["more than 10000 models", listOf(...Array.from({ length: 10_001 }, (_, at) => ({ id: `m${at}` })))],
 ])("a list that fails is reported: %s", async (cause, answer) => {
@@ -135,9 +137,9 @@ test("the manual's table has every built-in provider, with its variable and defa
   }
 });
 
-test("a confined extension reads the catalogue too", async () => {
+test("a confined extension reads the catalogue too", async (context) => {
   const { user } = await withModel(["done"]);
   const body = `const { getModel } = await import("@earendil-works/pi-ai"); console.error(getModel("zai", "glm-5.3").api);`;
-  addExtension(user, "reader", body, []);
+  addExtension(confine(context, user, "kernel"), "reader", body, []);
   expect(await user.pi(["-p", "go"])).toMatchObject({ code: 0, stderr: expect.stringContaining("openai-completions") });
 });

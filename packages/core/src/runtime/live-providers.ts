@@ -39,8 +39,10 @@ async function discover({ models, options }: Parts, named?: string[]) {
   return (await Promise.all(failures)).flat();
 }
 
-async function updateProviders({ models, options }: Parts, request: RefreshOptions): Promise<void> {
-  for (const [id, { message }] of (await models.updateProviders(request)).errors) {
+async function updateProviders(session: Parts, request: RefreshOptions): Promise<void> {
+  const { models, options } = session;
+  const { errors } = await models.updateProviders({ allowNetwork: !isOffline(session), ...request });
+  for (const [id, { message }] of errors) {
     options.report({ level: "warning", message: `${id} did not list its models: ${message}` });
   }
 }
