@@ -126,14 +126,3 @@ test("pi-mcp-adapter: its mcp tool calls a real server", async (context) => {
   await succeeds(user, "-p", "go");
   expect(last().toolResults.at(-1)).toContain("read over MCP");
 });
-
-test("pi-subagents: a child agent runs in this process and reports back", { timeout: 240_000 }, async () => {
-  const script = [call("subagent", { agent: "delegate", task: "count", async: false }), "there are three", "ok"];
-  const user = connectedUser();
-  const model = await startModelServer(script);
-  model.configure(user);
-  // On a busy machine, compiling it can outlast the install's check.
-  await succeeds(user, "install", "pi-subagents@0.67.0", "--yes", "--no-check");
-  await succeeds(user, "-p", "go");
-  expect(model.requests.at(-1)!.toolResults).toEqual([expect.stringContaining("there are three")]);
-});

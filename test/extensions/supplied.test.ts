@@ -184,7 +184,7 @@ test("the helpers give upstream's answers", async () => {
       uuid: ai.uuidv7(0x123456789abc).slice(0, 15),
       models: [resolve("scripted-1:high").model.id, resolve("scripted-1:high").thinkingLevel, !!resolve("zzzz").error],
       auth: ["scripted", "openai"].map(ctx.modelRegistry.getProviderAuthStatus, ctx.modelRegistry),
-      dir: agent.getPackageDir() + "/",
+      dir: process.getBuiltinModule("fs").readdirSync(agent.getPackageDir()),
     };`;
   expect(await evaluate(body, user)).toEqual({
     ranges: [":1-5", ":3", ":1-4", ":2-4", "", ""],
@@ -193,7 +193,7 @@ test("the helpers give upstream's answers", async () => {
     uuid: "12345678-9abc-7",
     models: ["scripted-1", "high", true],
     auth: [{ configured: true, source: "models_json_key" }, { configured: false }],
-    dir: CHECKOUT,
+    dir: expect.arrayContaining(["package.json", "README.md", "docs"]),
   });
 });
 

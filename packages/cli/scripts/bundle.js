@@ -8,6 +8,7 @@ import { moduleFacade, toCommonJs } from "./commonjs.js";
 import { licenceNotices } from "./notices.js";
 import { pack } from "./pack.js";
 import { suppliedEntryPoints, suppliedTable } from "./supplied.js";
+import { writeUpstreamPackage } from "./upstream-package.js";
 
 const [MAIN, RUN, SANITIZER] = ["src/main.ts", "src/commands/run/run.ts", "../core/src/extensions/checks/sanitizer.ts"];
 /** The starts that users wait for most often, each with what has run before it. */
@@ -168,4 +169,5 @@ writeFileSync(join(outdir, "source-maps.json.gz"), gzipSync(JSON.stringify({ map
 for (const [name, exported] of entries) writeFileSync(join(outdir, `${name}.js`), moduleFacade(name, exported));
 cpSync(join(root, "../core/src/models/catalogue"), join(outdir, "catalogue"), { recursive: true });
 writeFileSync(join(outdir, "supplied.json"), JSON.stringify(suppliedTable(entries)));
+writeUpstreamPackage(outdir, suppliedTable(entries), join(root, "../.."));
 writeFileSync(join(outdir, "THIRD-PARTY-LICENSES.txt"), licenceNotices(root, metafile));

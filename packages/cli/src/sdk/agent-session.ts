@@ -1,4 +1,4 @@
-import type { AgentMessage, AgentTool } from "@pi-market/core/agent/types";
+import type { AgentMessage } from "@pi-market/core/agent/types";
 import { textOf } from "@pi-market/core/ai/text";
 import type { Content, ImageContent, Model, ThinkingLevel } from "@pi-market/core/ai/types";
 import { PiError } from "@pi-market/core/base/errors";
@@ -16,23 +16,20 @@ import { compact } from "@pi-market/core/runtime/compaction";
 import { contextUsage } from "@pi-market/core/runtime/context-usage";
 import { setSessionName } from "@pi-market/core/runtime/extension-api";
 import { type PromptOptions, sendMessage, sendUserMessage, submit } from "@pi-market/core/runtime/input";
-import { clearQueues, pendingMessages } from "@pi-market/core/runtime/queues";
+import { clearQueues } from "@pi-market/core/runtime/queues";
 import type { Runtime } from "@pi-market/core/runtime/runtime";
 import type { SessionEvent } from "@pi-market/core/runtime/session-events";
 import { navigateTree } from "@pi-market/core/runtime/tree";
 import type { CustomMessageInput } from "@pi-market/core/session/messages";
 import type { SessionManager } from "@pi-market/core/session/session-manager";
 import { sessionStats } from "@pi-market/core/session/stats";
+import { agents, currentAgent, runAs } from "../host/children/agents.ts";
+import { type AgentState, type AgentView, agentView } from "./agent-view.ts";
 
 interface ExtensionBindings {
   uiContext?: ExtensionUIContext;
   mode?: ExtensionMode;
   onError?(error: Extract<SessionEvent, { type: "extension_error" }>): void;
-}
-
-interface AgentView extends Pick<AgentSession, "subscribe" | "abort" | "waitForIdle"> {
-  readonly state: AgentSession["state"];
-  hasQueuedMessages(): boolean;
 }
 
 interface ExtensionRunner {
@@ -43,10 +40,13 @@ interface ExtensionRunner {
 /** A running agent, as a program sees it. It and its listeners stay through a reload or a change of session. */
 export class AgentSession {
   readonly #runtime: Runtime;
+  /** For programs written for upstream. */
+  readonly agent: AgentView;
 
   /** @internal Use `createAgentSession`. */
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
+    this.agent = agentView(this);
   }
 
   /** @internal */
@@ -58,13 +58,19 @@ export class AgentSession {
     return this.#runtime.session;
   }
 
+  /** An agent that this session's extensions or tools start is its child. */
+  #own<T>(work: () => T): T {
+    return runAs(agents.get(this.#runtime), work);
+  }
+
   subscribe(listener: (event: SessionEvent) => void): () => void {
-    return this.#runtime.subscribe(listener);
+    const subscriber = currentAgent();
+    return this.#runtime.subscribe((event) => runAs(subscriber, () => listener(event)));
   }
 
   /** Resolves when the run has settled. A model's failure is in the last message, not a rejection. */
   prompt(text: string, options?: PromptOptions): Promise<void> {
-    return submit(this.#current, text, options);
+    return this.#own(() => submit(this.#current, text, options));
   }
 
   steer(text: string, images?: ImageContent[]): Promise<void> {
@@ -76,11 +82,11 @@ export class AgentSession {
   }
 
   sendUserMessage(content: string | Content[], options?: SendUserMessageOptions): Promise<void> {
-    return sendUserMessage(this.#current, content, options);
+    return this.#own(() => sendUserMessage(this.#current, content, options));
   }
 
   sendCustomMessage(message: CustomMessageInput, options?: SendMessageOptions): Promise<void> {
-    return sendMessage(this.#current, message, options);
+    return this.#own(() => sendMessage(this.#current, message, options));
   }
 
   abort(): Promise<void> {
@@ -109,11 +115,8 @@ export class AgentSession {
     return this.#current.log.getContextMessages();
   }
 
-  get state(): Pick<AgentSession, "messages" | "model" | "thinkingLevel" | "systemPrompt" | "isStreaming"> & {
-    tools: AgentTool[];
-  } {
-    const { messages, model, thinkingLevel, systemPrompt, isStreaming } = this;
-    return { messages, model, thinkingLevel, systemPrompt, isStreaming, tools: this.#current.tools.active() };
+  get state(): AgentState {
+    return this.agent.state;
   }
 
   getLastAssistantText(): string | undefined {
@@ -181,23 +184,23 @@ export class AgentSession {
   }
 
   async newSession(): Promise<{ cancelled: boolean }> {
-    return { cancelled: !(await this.#runtime.newSession()) };
+    return { cancelled: !(await this.#own(() => this.#runtime.newSession())) };
   }
 
   async switchSession(path: string): Promise<{ cancelled: boolean }> {
-    return { cancelled: !(await this.#runtime.switchSession(path)) };
+    return { cancelled: !(await this.#own(() => this.#runtime.switchSession(path))) };
   }
 
   fork(entryId: string, options?: { position?: "before" | "at" }): Promise<{ cancelled: boolean; text?: string }> {
-    return this.#runtime.fork(entryId, options);
+    return this.#own(() => this.#runtime.fork(entryId, options));
   }
 
   navigateTree(targetId: string, options?: Parameters<typeof navigateTree>[2]): ReturnType<typeof navigateTree> {
-    return navigateTree(this.#current, targetId, options);
+    return this.#own(() => navigateTree(this.#current, targetId, options));
   }
 
   compact(customInstructions?: string): Promise<CompactionResult> {
-    return compact(this.#current, customInstructions);
+    return this.#own(() => compact(this.#current, customInstructions));
   }
 
   getContextUsage(): ReturnType<typeof contextUsage> {
@@ -209,7 +212,7 @@ export class AgentSession {
   }
 
   reload(): Promise<void> {
-    return this.#runtime.reload();
+    return this.#own(() => this.#runtime.reload());
   }
 
   /** Gives extensions a UI or a mode, or hears their errors. They start without this call. */
@@ -220,34 +223,19 @@ export class AgentSession {
     if (!uiContext && mode === options.mode) return;
     // Extensions have started by now, so they meet a new UI or mode through a reload.
     Object.assign(options, { mode }, uiContext && { ui: uiContext, hasUI: true });
-    await this.#runtime.reload();
-  }
-
-  /** For programs written for upstream. The session itself has the same. */
-  get agent(): AgentView {
-    const session = this;
-    return {
-      get state() {
-        return session.state;
-      },
-      subscribe: (listener) => this.subscribe(listener),
-      abort: () => this.abort(),
-      waitForIdle: () => this.waitForIdle(),
-      hasQueuedMessages: () => pendingMessages(this.#current.queues).length > 0,
-    };
+    await this.reload();
   }
 
   get extensionRunner(): ExtensionRunner {
     return {
       hasHandlers: (event) => this.#current.dispatcher.has(event),
       // Upstream's `dispose` tells nobody, so its callers send the shutdown themselves. Extensions must hear it once.
-      emit: (event) =>
-        event.type === "session_shutdown" ? this.#runtime.close() : this.#current.dispatcher.emit(event),
+      emit: (event) => (event.type === "session_shutdown" ? this.dispose() : this.#current.dispatcher.emit(event)),
     };
   }
 
   /** Aborts any run, lets extensions shut down, and frees the session's file. */
   dispose(): Promise<void> {
-    return this.#runtime.close();
+    return this.#own(() => this.#runtime.close());
   }
 }

@@ -12,10 +12,15 @@ import { getDefaultSessionDir } from "@pi-market/core/session/folders";
 import { SessionManager } from "@pi-market/core/session/session-manager";
 import type { Answer } from "@pi-market/core/trust/consent";
 import type { TrustItem } from "@pi-market/core/trust/item";
+import { agents, currentAgent, runAs } from "../host/children/agents.ts";
+import { childRole } from "../host/children/child.ts";
 import { headlessUi } from "../host/headless-ui.ts";
 import { createRuntime, type ModeOptions } from "../host/session/create-runtime.ts";
+import { findOrigin } from "../host/session/find-parent.ts";
 import { report } from "../io/report.ts";
 import { AgentSession } from "./agent-session.ts";
+import { askAgentFirst } from "./agent-view.ts";
+import { createExtensionRuntime, type LoadExtensionsResult, listExtension } from "./extension-list.ts";
 import type { ModelRuntime } from "./model-runtime.ts";
 import { choicesOf, DefaultResourceLoader, gateOf, type ResourceLoader } from "./resource-loader.ts";
 import type { SettingsManager } from "./settings-manager.ts";
@@ -43,10 +48,21 @@ export interface CreateAgentSessionOptions extends ToolSelection {
   onDiagnostic?: Report;
 }
 
-/** Starts an agent in this process, behind the same trust gate as the `pi` command. */
-export async function createAgentSession(options: CreateAgentSessionOptions = {}): Promise<{ session: AgentSession }> {
-  const { resourceLoader, customTools = [], settingsManager, askTrust, onDiagnostic = report } = options;
-  const own = resourceLoader instanceof DefaultResourceLoader ? resourceLoader.options : undefined;
+export interface CreateAgentSessionResult {
+  session: AgentSession;
+  extensionsResult: LoadExtensionsResult;
+}
+
+/** Starts an agent in this process, behind the same trust gate as the `pi` command. An extension's is a child. */
+export async function createAgentSession(options: CreateAgentSessionOptions = {}): Promise<CreateAgentSessionResult> {
+  const creator = currentAgent();
+  const origin = await findOrigin(creator);
+  const child = origin && childRole(origin);
+  // The parent's mode knows where a message can go without spoiling its screen.
+  const toParent = creator?.runtime.session?.options.report;
+  const { resourceLoader, customTools = [], settingsManager, askTrust, onDiagnostic = toParent ?? report } = options;
+  const loader = resourceLoader instanceof DefaultResourceLoader ? resourceLoader : undefined;
+  const own = loader?.options;
   const locations = findLocations(
     options.cwd ?? options.sessionManager?.getCwd() ?? own?.cwd,
     options.agentDir ?? own?.agentDir,
@@ -67,13 +83,14 @@ export async function createAgentSession(options: CreateAgentSessionOptions = {}
     report: onDiagnostic,
     ask,
     async onWorkspace(workspace) {
-      const read =
-        resourceLoader instanceof DefaultResourceLoader
-          ? await resourceLoader.readFor({ locations: workspace.locations, approve, ask })
-          : resourceLoader && choicesOf(resourceLoader);
+      const read = loader
+        ? await loader.readFor({ locations: workspace.locations, approve, ask }, child)
+        : resourceLoader && choicesOf(resourceLoader);
       Object.assign(choices, read);
     },
     extensionFactories: () => inline,
+    arrangeExtensions: loader && ((sources) => loader.arrange(sources, () => runtime.session)),
+    aroundGuards: askAgentFirst(() => session),
     models: options.modelRegistry ?? options.modelRuntime?.registry,
     settings: settingsManager && ((workspace) => settingsManager.settingsFor(workspace, approve)),
   };
@@ -81,12 +98,17 @@ export async function createAgentSession(options: CreateAgentSessionOptions = {}
     typeof each !== "function" && each.trustItems ? [{ owner: inlineName(each), list: each.trustItems }] : [],
   );
   const gate = { ...gateOf(resourceLoader), approve, declarers };
-  const runtime = createRuntime({ locations, choices, gate }, parts);
+  const runtime = createRuntime({ locations, choices, gate, child }, parts);
+  const session: AgentSession = new AgentSession(runtime);
 
   const workspace = await runtime.openWorkspace(locations.cwd);
   const dir = workspace.settings.sessionDir ?? getDefaultSessionDir(locations.cwd, locations.agentDir);
   const log = options.sessionManager ?? SessionManager.create(locations.cwd, resolveUserPath(locations.cwd, dir));
-  await runtime.load(workspace, log);
-  await runtime.start();
-  return { session: new AgentSession(runtime) };
+  await runAs(agents.get(runtime), async () => {
+    await runtime.load(workspace, log);
+    await runtime.start();
+  });
+  const extensions = workspace.resources.extensions.map((source) => listExtension(source, () => runtime.session));
+  const extensionsResult = loader?.getExtensions() ?? { extensions, errors: [], runtime: createExtensionRuntime() };
+  return { session, extensionsResult };
 }

@@ -8,8 +8,10 @@ export type { SessionEvent as AgentSessionEvent } from "@pi-market/core/runtime/
 export { SessionManager } from "@pi-market/core/session/session-manager";
 export { AgentSession } from "./agent-session.ts";
 export { type CreateAgentSessionOptions, createAgentSession } from "./create-session.ts";
+export { createExtensionRuntime, type LoadExtensionsResult } from "./extension-list.ts";
 export { ModelRuntime } from "./model-runtime.ts";
 export { DefaultResourceLoader, type ResourceLoader, type ResourceLoaderOptions } from "./resource-loader.ts";
+export { type AgentSessionServices, createAgentSessionFromServices, createAgentSessionServices } from "./services.ts";
 export { SettingsManager } from "./settings-manager.ts";
 
 allowSlowConnections();

@@ -7,6 +7,9 @@ import type { ModelAuth, NativeProvider } from "@pi-market/core/models/native-pr
 import type { ProviderConfig } from "@pi-market/core/models/provider-config";
 import type { RefreshOptions, RefreshResult } from "@pi-market/core/models/provider-hooks";
 import { type AuthStatus, ModelRegistry, type ProviderInfo } from "@pi-market/core/models/registry";
+import { currentAgent } from "../host/children/agents.ts";
+import { shareProviders } from "../host/children/child.ts";
+import { findParent } from "../host/session/find-parent.ts";
 
 type AuthType = "api_key" | "oauth";
 
@@ -38,7 +41,11 @@ export class ModelRuntime {
         "Move them so.",
       );
     }
-    return new ModelRuntime(ModelRegistry.create(folder));
+    const registry = ModelRegistry.create(folder);
+    // In a process that an extension started, the parent's providers cannot be copied by hand.
+    const parent = currentAgent() ? undefined : await findParent();
+    if (parent) await shareProviders(parent, registry);
+    return new ModelRuntime(registry);
   }
 
   getProviders(): ProviderInfo[] {

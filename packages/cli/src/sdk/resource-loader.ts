@@ -1,15 +1,23 @@
+import { statSync } from "node:fs";
 import type { Diagnostic } from "@pi-market/core/base/diagnostic";
+import { tryOrUndefined } from "@pi-market/core/base/errors";
 import { readText } from "@pi-market/core/base/files";
+import { resolveUserPath } from "@pi-market/core/base/paths";
 import { findLocations } from "@pi-market/core/config/locations";
 import type { InlineExtension } from "@pi-market/core/extensions/types/api";
 import type { Skill } from "@pi-market/core/prompt/skills";
 import type { PromptTemplate } from "@pi-market/core/prompt/templates";
 import { type ContextFile, readContextFiles } from "@pi-market/core/resources/context-files";
-import { RESOURCE_KINDS } from "@pi-market/core/resources/types";
+import { type ExtensionSource, RESOURCE_KINDS } from "@pi-market/core/resources/types";
+import { hostInline } from "@pi-market/core/runtime/load-order";
 import { LoadedResources } from "@pi-market/core/runtime/loaded-resources";
 import type { RunChoices } from "@pi-market/core/runtime/options";
+import type { Session } from "@pi-market/core/runtime/session";
 import { holdTrees } from "@pi-market/registry/store/running";
+import { type ChildRole, childRole } from "../host/children/child.ts";
+import { findParent } from "../host/session/find-parent.ts";
 import { type OpenOptions, openWorkspace } from "../host/trust/gate.ts";
+import { createExtensionRuntime, type LoadExtensionsResult, listExtension } from "./extension-list.ts";
 
 type Skills = { skills: Skill[]; diagnostics: Diagnostic[] };
 type Prompts = { prompts: PromptTemplate[]; diagnostics: Diagnostic[] };
@@ -36,8 +44,11 @@ export interface ResourceLoaderOptions {
   noSkills?: boolean;
   noPromptTemplates?: boolean;
   noContextFiles?: boolean;
+  /** Text, or the path of a file. So is each of `appendSystemPrompt`. */
   systemPrompt?: string;
   appendSystemPrompt?: string[];
+  /** Leaves extensions out, or changes their order. */
+  extensionsOverride?(found: LoadExtensionsResult): LoadExtensionsResult;
   skillsOverride?(found: Skills): Skills;
   promptsOverride?(found: Prompts): Prompts;
   agentsFilesOverride?(found: AgentsFiles): AgentsFiles;
@@ -53,52 +64,88 @@ export class DefaultResourceLoader implements ResourceLoader {
   #agentsFiles: AgentsFiles = { agentsFiles: [] };
   #systemPrompt: string | undefined;
   #appended: string[] = [];
+  #systemPromptPath: string | undefined;
+  #appendedPaths: string[] = [];
+  #extensions: LoadExtensionsResult = { extensions: [], errors: [], runtime: createExtensionRuntime() };
+  /** Whether it has read its files. Extensions never share a module between sessions, whatever this says. */
+  loaded = false;
 
   constructor(options: ResourceLoaderOptions = {}) {
     this.options = options;
   }
 
   async reload(): Promise<void> {
-    await this.readFor({
-      locations: findLocations(this.options.cwd, this.options.agentDir),
-      approve: this.options.approve,
-    });
+    const { cwd, agentDir, approve, extensionFactories = [] } = this.options;
+    const locations = findLocations(cwd, agentDir);
+    const parent = await findParent();
+    const child = parent && childRole({ parent, inheritance: await parent.inherit() });
+    await this.readFor({ locations, approve }, child);
+    const own = { ...gateOf(this), approve, restore: false };
+    const gate = { ...(child?.gate(own) ?? own), locations, withoutModules: true, report: () => {} };
+    const { resources } = await openWorkspace(gate);
+    const inline = extensionFactories.map((each, at) => hostInline(each, at).source);
+    this.arrange([...resources.extensions, ...inline], () => undefined);
+  }
+
+  /** @internal Puts a session's extensions through `extensionsOverride`. pi's own stay, and come first. */
+  arrange(sources: ExtensionSource[], current: () => Session | undefined): ExtensionSource[] {
+    const { extensionsOverride, extensionFactories = [] } = this.options;
+    const given = extensionFactories.map((each, at) => hostInline(each, at).source.name);
+    const isListed = ({ name, entries }: ExtensionSource): boolean => entries.length > 0 || given.includes(name);
+    const listed = sources.filter(isListed);
+    const found = { ...this.#extensions, extensions: listed.map((source) => listExtension(source, current)) };
+    this.#extensions = extensionsOverride?.(found) ?? found;
+    const kept = this.#extensions.extensions.flatMap(({ path }) =>
+      listed.filter((each) => each.sourceInfo.path === path),
+    );
+    const isBuiltin = ({ sourceInfo }: ExtensionSource): boolean => sourceInfo.source === "builtin";
+    const others = sources.filter((each) => !isListed(each));
+    return [...others.filter(isBuiltin), ...new Set(kept), ...others.filter((each) => !isBuiltin(each))];
   }
 
   /** @internal Reads under a session's consent, and in its folders where the loader names none. */
-  async readFor({
-    locations: around,
-    approve,
-    ask,
-  }: Pick<OpenOptions, "locations" | "approve" | "ask">): Promise<RunChoices> {
+  async readFor(
+    { locations: around, approve, ask }: Pick<OpenOptions, "locations" | "approve" | "ask">,
+    child?: ChildRole,
+  ): Promise<RunChoices> {
     const { options } = this;
     const diagnostics: Diagnostic[] = [];
     const report = (diagnostic: Diagnostic): void => void diagnostics.push(diagnostic);
     const locations = findLocations(options.cwd ?? around.cwd, options.agentDir ?? around.agentDir);
     const off = { extensions: true, themes: true, skills: options.noSkills, prompts: options.noPromptTemplates };
     const explicit = { skills: options.additionalSkillPaths, prompts: options.additionalPromptTemplatePaths };
+    const inherited = child?.origin.inheritance.trust;
     const disabled = RESOURCE_KINDS.filter((kind) => off[kind]);
-    const { resources } = await openWorkspace({ explicit, disabled, locations, approve, ask, report });
+    const { resources } = await openWorkspace({ explicit, disabled, locations, approve, ask, inherited, report });
     holdTrees(locations.agentDir, resources);
     const loaded = new LoadedResources(report);
     await loaded.add(resources);
     const read = (path: string | undefined): string[] => (path ? [readText(path)?.trim() ?? ""] : []);
+    const fileAt = (given: string): string[] => {
+      const path = resolveUserPath(locations.cwd, given);
+      return given && tryOrUndefined(() => statSync(path).isFile()) ? [path] : [];
+    };
+    const textOf = (given: string): string => read(fileAt(given)[0])[0] ?? given;
+    const { systemPrompt = resources.systemPromptFile, appendSystemPrompt = resources.appendSystemPromptFiles } =
+      options;
     const through = <T>(override: ((found: T) => T) | undefined, found: T): T => (override ? override(found) : found);
 
     this.#skills = through(options.skillsOverride, { skills: [...loaded.skills.values()], diagnostics });
     this.#prompts = through(options.promptsOverride, { prompts: [...loaded.templates.values()], diagnostics });
     const agentsFiles = options.noContextFiles ? [] : await readContextFiles(locations, report);
     this.#agentsFiles = through(options.agentsFilesOverride, { agentsFiles });
-    this.#systemPrompt = through(
-      options.systemPromptOverride,
-      options.systemPrompt ?? read(resources.systemPromptFile)[0],
-    );
-    this.#appended = through(
-      options.appendSystemPromptOverride,
-      options.appendSystemPrompt ?? resources.appendSystemPromptFiles?.flatMap(read) ?? [],
-    );
+    this.#systemPrompt = through(options.systemPromptOverride, systemPrompt && textOf(systemPrompt));
+    this.#appended = through(options.appendSystemPromptOverride, appendSystemPrompt?.map(textOf) ?? []);
+    [this.#systemPromptPath] = fileAt(systemPrompt ?? "");
+    this.#appendedPaths = appendSystemPrompt?.flatMap(fileAt) ?? [];
+    this.loaded = true;
+    const flags = Object.fromEntries(this.#extensions.runtime.flagValues);
     // Taken at once, since another session may share this loader.
-    return { ...choicesOf(this), nestedContextFiles: !options.noContextFiles && !options.agentsFilesOverride };
+    return { ...choicesOf(this), flags, nestedContextFiles: !options.noContextFiles && !options.agentsFilesOverride };
+  }
+
+  getExtensions(): LoadExtensionsResult {
+    return this.#extensions;
   }
 
   getSkills(): Skills {
@@ -119,6 +166,14 @@ export class DefaultResourceLoader implements ResourceLoader {
 
   getAppendSystemPrompt(): string[] {
     return this.#appended;
+  }
+
+  getSystemPromptSource(): { path: string } | undefined {
+    return this.#systemPromptPath ? { path: this.#systemPromptPath } : undefined;
+  }
+
+  getAppendSystemPromptSources(): { path: string }[] {
+    return this.#appendedPaths.map((path) => ({ path }));
   }
 }
 

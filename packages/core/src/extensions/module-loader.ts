@@ -2,6 +2,7 @@ import { createRequire, isBuiltin } from "node:module";
 import { isAbsolute, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { JitiOptions, TransformOptions, TransformResult } from "jiti";
+import { UPSTREAM_PATHS } from "../base/child-environment.ts";
 import { isInside } from "../base/paths.ts";
 import { realTarget } from "../base/real-target.ts";
 import { cached } from "./compile-cache.ts";
@@ -32,7 +33,7 @@ export function moduleLoader({
     moduleCache: false,
     tryNative: false,
     tsconfigPaths: false,
-    alias: {},
+    alias: UPSTREAM_PATHS,
     virtualModules: new Proxy(Object.assign(Object.create(null), supplied), {
       get: (modules, specifier) => modules[specifier] && lazyModule(modules[specifier]),
     }),

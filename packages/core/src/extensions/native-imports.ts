@@ -3,6 +3,7 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import Module from "node:module";
 import { basename, dirname, join, sep } from "node:path";
 import { pathToFileURL } from "node:url";
+import { UPSTREAM_PATHS } from "../base/child-environment.ts";
 import { tryOrUndefined } from "../base/errors.ts";
 import { ancestors, isInside } from "../base/paths.ts";
 import { isSuppliedPackage } from "../resources/supplied-names.ts";
@@ -17,17 +18,23 @@ const needsSupply = new Map<string, boolean>();
 
 type Load = (request: string, parent?: { filename?: string }, ...rest: unknown[]) => unknown;
 
+const isServed = (file: string | undefined): boolean => !!file && [...trees].some((tree) => isInside(tree, file));
+
 /** Serves `require` to the code below `path`, and to the packages installed beside it. */
 export function supplyToRequire(path: string, supplied: SuppliedModules): void {
   if (trees.size === 0) {
-    const internals = Module as unknown as { _load: Load };
+    const internals = Module as unknown as { _load: Load; _resolveFilename: Load };
     const original = internals._load;
     internals._load = (request, parent, ...rest) => {
       const module = Object.hasOwn(supplied, request) && supplied[request];
-      const from = parent?.filename;
-      if (module && from && [...trees].some((tree) => isInside(tree, from))) return lazyModule(module);
+      if (module && isServed(parent?.filename)) return lazyModule(module);
       return original.call(Module, request, parent, ...rest);
     };
+    const resolve = internals._resolveFilename;
+    internals._resolveFilename = (request, parent, ...rest) =>
+      Object.hasOwn(UPSTREAM_PATHS, request) && isServed(parent?.filename)
+        ? UPSTREAM_PATHS[request]
+        : resolve.call(Module, request, parent, ...rest);
   }
   trees.add(path.includes(MODULES) ? join(path.slice(0, path.indexOf(MODULES)), "node_modules") : path);
 }

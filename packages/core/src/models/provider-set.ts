@@ -1,10 +1,11 @@
-import type { Model } from "../ai/types.ts";
+import type { Model, StreamFunction } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
 import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import { composeProvider, type Provider, unlistedModel } from "./compose.ts";
 import type { Environment } from "./config-value.ts";
 import type { Keys } from "./keys.ts";
 import type { LiveProvider, ProviderConfig } from "./provider-config.ts";
+import type { SharedProvider } from "./shared-providers.ts";
 
 /** Marks a registration whose extension may not share a provider: it holds only while the name is nobody else's. */
 export interface ProviderRestrictions {
@@ -28,18 +29,20 @@ const restrictedModels = new WeakSet<Model>();
 export class ProviderSet {
   readonly #env: Environment;
   readonly #agentDir: string;
-  readonly #keys: Pick<Keys, "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">;
+  readonly #keys: Pick<Keys, "runtime" | "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">;
   /** By provider, the addresses that have gone with one key or another. */
   readonly #gateways = new Map<string, Set<string | undefined>>();
   #file = new Map<string, ProviderConfig>();
   #registered: Registration[] = [];
   #active: Registration[] = [];
   #providers = new Map<string, Provider>();
+  #shared: { providers: SharedProvider[]; stream?: StreamFunction } = { providers: [] };
+  #served: SharedProvider[] = [];
 
   constructor(
     agentDir: string,
     env: Environment,
-    keys: Pick<Keys, "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">,
+    keys: Pick<Keys, "runtime" | "hasStored" | "signIn" | "gateway" | "isPlan" | "plan">,
   ) {
     this.#agentDir = agentDir;
     this.#env = env;
@@ -49,6 +52,16 @@ export class ProviderSet {
   setFile(file: Map<string, ProviderConfig>): void {
     this.#file = file;
     this.compose();
+  }
+
+  share(providers: SharedProvider[], stream: StreamFunction): void {
+    this.#shared = { providers, stream };
+    this.compose();
+  }
+
+  /** Set where a parent agent answers for the provider. */
+  served(id: string): SharedProvider | undefined {
+    return this.#served.find((each) => each.id === id);
   }
 
   /** What `models.json` says. */
@@ -145,8 +158,16 @@ export class ProviderSet {
         .flatMap((config) => [config, ...(config?.models ?? [])])
         .some((level) => level?.baseUrl);
     this.#active = held.filter(({ id, config }) => !config.live || !hasFixedAddress(id));
+    // A child that has the provider and its key does without its parent.
+    this.#served = this.#shared.providers.filter(({ id, holdsKey, isRegistered }) => {
+      const hasProvider = !isRegistered || this.configsOf(id).length > 0;
+      return !hasProvider || (holdsKey && !this.#keys.runtime.has(id));
+    });
+    this.#active = this.#active.filter(({ id }) => !this.served(id));
     const ids = new Set([...this.#file.keys(), ...this.registeredIds(), ...BUILTIN_PROVIDERS.keys()]);
     this.#providers = new Map([...ids].map((id) => [id, this.#composeOne(id, this.configsOf(id))]));
+    for (const { id, name, models } of this.#served)
+      this.#providers.set(id, { id, name, models, apiKey: "held-by-parent", streamSimple: this.#shared.stream });
     const restricted = this.all().filter(({ id }) => this.restrictionsOf(id));
     for (const model of restricted.flatMap(({ models }) => models)) restrictedModels.add(model);
   }

@@ -30,6 +30,7 @@ import type { LiveProvider, ProviderConfig } from "./provider-config.ts";
 import { ProviderHooks, type RefreshOptions, type RefreshResult } from "./provider-hooks.ts";
 import { type ProviderRestrictions, ProviderSet } from "./provider-set.ts";
 import { sendToModel } from "./send.ts";
+import type { SharedProvider } from "./shared-providers.ts";
 import { type Transcript, toContext, withTranscript } from "./transcript.ts";
 import { ContextWindowTracker } from "./window-tracker.ts";
 
@@ -304,7 +305,17 @@ export class ModelRegistry {
 
   /** Such a provider is never a default, nor the match of a pattern that does not name it. */
   needsNaming(provider: string): boolean {
-    return this.#providers.restrictionsOf(provider)?.needsNaming ?? this.hasOnlyGeneralKey(provider);
+    const { needsNaming } = this.sharedProvider(provider) ?? this.#providers.restrictionsOf(provider) ?? {};
+    return needsNaming ?? this.hasOnlyGeneralKey(provider);
+  }
+
+  /** In a child agent: has `stream` answer for those of its parent's providers that it cannot reach by itself. */
+  share(providers: SharedProvider[], stream: StreamFunction): void {
+    this.#providers.share(providers, stream);
+  }
+
+  sharedProvider(id: string): SharedProvider | undefined {
+    return this.#providers.served(id);
   }
 
   /** Whether nothing speaks for the provider but a variable that many set for other work. */

@@ -13,7 +13,7 @@ interface HostedExtension {
 export const inlineName = ({ name, builtin }: { name: string; builtin?: boolean }): string =>
   builtin ? `builtin:${name}` : `<inline:${name}>`;
 
-function hostInline(inline: InlineExtension, at: number): HostedExtension {
+export function hostInline(inline: InlineExtension, at: number): HostedExtension {
   const named = typeof inline === "function" ? { name: `${at + 1}`, factory: inline } : inline;
   const { factory, builtin, yieldsTo } = named;
   const path = inlineName(named);
@@ -29,9 +29,11 @@ function hostInline(inline: InlineExtension, at: number): HostedExtension {
 export function loadOrder(workspace: Workspace, options: RuntimeOptions): HostedExtension[] {
   const inline = (options.extensionFactories?.(workspace) ?? []).map(hostInline);
   const isBuiltin = ({ source }: HostedExtension): boolean => source.sourceInfo.source === "builtin";
-  return [
+  const all = [
     ...inline.filter(isBuiltin),
     ...workspace.resources.extensions.map((source) => ({ source, host: options.hostFor(source, workspace) })),
     ...inline.filter((each) => !isBuiltin(each)),
   ];
+  const arranged = options.arrangeExtensions?.(all.map(({ source }) => source));
+  return arranged?.flatMap((source) => all.filter((each) => each.source === source)) ?? all;
 }

@@ -1,6 +1,8 @@
 import type { Model, ThinkingLevel } from "../ai/types.ts";
 import type { Report } from "../base/diagnostic.ts";
 import type { Drawing } from "../extensions/drawing.ts";
+import type { SessionShutdown, ToolCallReply } from "../extensions/events/payloads.ts";
+import type { EventOf } from "../extensions/events/table.ts";
 import type { ExtensionHost } from "../extensions/host.ts";
 import type { InlineExtension } from "../extensions/types/api.ts";
 import type { ExtensionMode } from "../extensions/types/context.ts";
@@ -37,6 +39,13 @@ export interface RunChoices extends ToolSelection {
   flags?: Record<string, boolean | string | undefined>;
 }
 
+/** Stands around a session's own guards, which `askOwn` runs. `cwd` is where the call would run. Must not reject. */
+export type AroundGuards = (
+  event: EventOf<"tool_call">,
+  cwd: string,
+  askOwn: () => Promise<ToolCallReply | undefined>,
+) => Promise<ToolCallReply | undefined>;
+
 /** What a mode or an embedding program brings. */
 export interface RuntimeOptions {
   mode: ExtensionMode;
@@ -49,13 +58,16 @@ export interface RuntimeOptions {
   hostFor(source: ExtensionSource, workspace: Workspace): ExtensionHost;
   /** Built-in ones load first, so that an installed extension can take their place. The rest load last. */
   extensionFactories?(workspace: Workspace): InlineExtension[];
+  /** Which of a session's extensions load, and in what order. */
+  arrangeExtensions?(sources: ExtensionSource[]): ExtensionSource[];
+  aroundGuards?: AroundGuards;
   /** In place of one read from the agent folder for each session. */
   models?: ModelRegistry;
   /** The path of the manual's page on writing an extension, which the system prompt names. */
   authoringGuide?: string;
   report: Report;
   /** Called once a session's extensions have ended. */
-  onClose?(): Promise<void>;
+  onClose?(reason: SessionShutdown["reason"]): Promise<void>;
   /** An extension asks pi to exit. */
   onShutdownRequest?(): void;
 }

@@ -9,7 +9,7 @@ import { withTranscript } from "../models/transcript.ts";
 import type { Session } from "./session.ts";
 
 export function providerMembers(
-  { models, selection, options }: Pick<Session, "models" | "selection" | "options">,
+  { models, selection, options, providerOwners }: Pick<Session, "models" | "selection" | "options" | "providerOwners">,
   owner: Owner,
 ): Pick<ExtensionAPI, "registerProvider" | "unregisterProvider"> {
   const made = new Map<string, { config: ProviderConfig; undos: (() => void)[] }[]>();
@@ -39,6 +39,7 @@ export function providerMembers(
   };
   return {
     registerProvider(name: string | NativeProvider, config: ProviderConfig = {}) {
+      providerOwners.add(owner);
       if (typeof name !== "string") {
         owner.require(["full"], "a provider object");
         const undos = [owner.own(models.registerProvider(name))];

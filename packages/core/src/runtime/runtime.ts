@@ -33,6 +33,7 @@ function openModels({ locations, settings }: Workspace): ModelRegistry {
 export class Runtime {
   #session!: Session;
   #replacing = false;
+  #changes = 0;
   readonly #interrupts = new Set<() => void>();
   readonly #carriedOwners: Owner[] = [];
   readonly #options: RuntimeOptions;
@@ -45,6 +46,11 @@ export class Runtime {
 
   get session(): Session {
     return this.#session;
+  }
+
+  /** From when a session begins to be replaced until the next one's extensions have heard of its start. */
+  get changing(): boolean {
+    return this.#changes > 0;
   }
 
   subscribe(listener: (event: SessionEvent) => void): () => void {
@@ -90,6 +96,7 @@ export class Runtime {
       });
       session.extensions.push(await loadExtension(source, order, host, api, link));
     }
+    session.loaded = true;
   }
 
   /**
@@ -215,6 +222,7 @@ export class Runtime {
     const previous = this.session;
     const switching = log !== previous.log;
     this.#replacing = true;
+    this.#changes++;
     try {
       // These come first, so that a file which no longer parses leaves the old session working.
       const workspace = await this.openWorkspace(reason === "resume" ? log.getCwd() : previous.workspace.locations.cwd);
@@ -222,10 +230,14 @@ export class Runtime {
       log.claim();
       await this.close({ reason, targetSessionFile: switching ? log.getSessionFile() : undefined });
       await this.load(workspace, log, models);
+    } catch (error) {
+      this.#changes--;
+      throw error;
     } finally {
       this.#replacing = false;
     }
-    await this.start({ reason, previousSessionFile: switching ? previous.log.getSessionFile() : undefined }, previous);
+    const previousSessionFile = switching ? previous.log.getSessionFile() : undefined;
+    await this.start({ reason, previousSessionFile }, previous).finally(() => this.#changes--);
   }
 
   async close(event: SessionShutdown = { reason: "quit" }): Promise<void> {
@@ -233,6 +245,7 @@ export class Runtime {
     if (!session) return;
     const { started } = session;
     session.started = false;
+    session.quitting = event.reason === "quit";
     await session.runner.close();
     if (started) await session.dispatcher.emit({ type: "session_shutdown", ...event });
     try {
@@ -240,9 +253,10 @@ export class Runtime {
     } catch (error) {
       this.#options.report({ level: "warning", message: messageOf(error) });
     }
+    session.loaded = false;
     for (const owner of [...session.extensions.map(({ owner }) => owner), ...this.#carriedOwners.splice(0)])
       owner.dispose();
-    await this.#options.onClose?.();
+    await this.#options.onClose?.(event.reason);
     if (event.reason !== "reload") session.log.release();
   }
 }

@@ -66,6 +66,11 @@ export class SessionPrompt {
     return this.#run?.forceSystemPrompt;
   }
 
+  /** Makes `text` the whole prompt, from the next run on. */
+  replace(text: string): void {
+    this.#base.forceSystemPrompt = text;
+  }
+
   #editedSelection(): string[] | undefined {
     const selected = this.#run?.selectedTools;
     return isDeepStrictEqual(selected, this.#selectedAtStart) ? undefined : selected;

@@ -68,6 +68,12 @@ export class Session {
 
   /** From `session_start` until `session_shutdown`. */
   started = false;
+  /** From when the last extension has loaded until the first is unloaded. */
+  loaded = false;
+  /** Whether it is closing with no session to follow. */
+  quitting = false;
+  /** The extensions that have registered a provider. */
+  readonly providerOwners = new Set<Owner>();
   readonly extensions: LoadedExtension[] = [];
   /** Oddities that harm nothing today. `pi doctor` shows them. */
   readonly notes: Diagnostic[] = [];

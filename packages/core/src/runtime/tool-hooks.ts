@@ -1,10 +1,22 @@
 import { errorResult, type ToolCallHooks } from "../agent/tool-call.ts";
 import type { AgentEvent } from "../agent/types.ts";
 import { holdsImage } from "../ai/text.ts";
+import type { ToolCallReply } from "../extensions/events/payloads.ts";
+import type { EventOf } from "../extensions/events/table.ts";
 import { fitIncomingImages } from "./incoming-images.ts";
 import type { Session } from "./session.ts";
 
 type ToolEvent = Extract<AgentEvent, { toolCallId: string }>;
+
+/** What the guards changed is in `event` afterwards. */
+export function askGuards(
+  { dispatcher, options, workspace }: Session,
+  event: EventOf<"tool_call">,
+  cwd = workspace.locations.cwd,
+): Promise<ToolCallReply | undefined> {
+  const askOwn = () => dispatcher.emit(event);
+  return options.aroundGuards?.(event, cwd, askOwn) ?? askOwn();
+}
 
 /** Puts every call, the model's or a tool's, through the extensions' gates and result handlers. */
 export function toolHooks(session: Session): ToolCallHooks {
@@ -16,7 +28,7 @@ export function toolHooks(session: Session): ToolCallHooks {
     },
     async beforeToolCall(call) {
       const event = { type: "tool_call" as const, ...call };
-      const reply = await dispatcher.emit(event);
+      const reply = await askGuards(session, event);
       call.input = event.input;
       if (!reply?.block) return undefined;
       return {

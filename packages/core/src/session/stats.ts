@@ -1,5 +1,6 @@
-import type { TokenAmounts, Usage } from "../ai/types.ts";
+import type { TokenAmounts } from "../ai/types.ts";
 import type { SessionManager } from "./session-manager.ts";
+import { addUsage, spentIn } from "./spending.ts";
 
 export interface SessionStats {
   sessionFile: string | undefined;
@@ -25,17 +26,10 @@ export function formatCost({ cost, isCostUnknown }: SessionStats): string {
 /** Totals over every branch, compacted history and summaries included: all of it was paid for. */
 export function sessionStats(log: SessionManager): SessionStats {
   const counts = { userMessages: 0, assistantMessages: 0, toolCalls: 0, toolResults: 0, totalMessages: 0 };
-  const tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 };
-  let cost = 0;
-  let isCostUnknown = false;
-  for (const entry of log.getEntries()) {
-    const { usage } = (entry.type === "message" ? entry.message : entry) as { usage?: Partial<Usage> };
-    for (const kind of ["input", "output", "cacheRead", "cacheWrite"] as const) {
-      tokens[kind] += usage?.[kind] ?? 0;
-      tokens.total += usage?.[kind] ?? 0;
-    }
-    cost += usage?.cost?.total ?? 0;
-    if (usage?.isCostUnknown) isCostUnknown = true;
+  const entries = log.getEntries();
+  const { replies, other } = spentIn(entries);
+  const { cost, totalTokens, isCostUnknown, ...amounts } = addUsage(replies, other);
+  for (const entry of entries) {
     if (entry.type !== "message") continue;
     const { message } = entry;
     counts.totalMessages++;
@@ -49,8 +43,8 @@ export function sessionStats(log: SessionManager): SessionStats {
     sessionFile: log.getSessionFile(),
     sessionId: log.getSessionId(),
     ...counts,
-    tokens,
-    cost,
+    tokens: { ...amounts, total: totalTokens },
+    cost: cost.total,
     ...(isCostUnknown && { isCostUnknown }),
   };
 }

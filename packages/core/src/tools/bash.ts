@@ -1,5 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
 import type { AgentTool } from "../agent/types.ts";
+import { withoutParentLink } from "../base/child-environment.ts";
 import { formatSize } from "../files/file-kind.ts";
 import { type BashOperations, createLocalBashOperations } from "./local-shell.ts";
 import { textResult, withNotes } from "./result.ts";
@@ -45,7 +46,9 @@ function spawnContext(command: string, cwd: string, options: BashToolOptions): B
   const context = {
     command: options.commandPrefix ? `${options.commandPrefix}\n${command}` : command,
     cwd,
-    env: Object.fromEntries(Object.entries({ ...process.env, ...session }).filter(([, value]) => value !== undefined)),
+    env: Object.fromEntries(
+      Object.entries({ ...withoutParentLink(process.env), ...session }).filter(([, value]) => value !== undefined),
+    ),
   };
   return options.spawnHook?.(context) ?? context;
 }

@@ -1,5 +1,6 @@
 import { closeSync, existsSync } from "node:fs";
 import { join } from "node:path";
+import { withoutParentLink } from "../base/child-environment.ts";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { pathFolders } from "../base/helper-programs.ts";
 import { resolveUserPath } from "../base/paths.ts";
@@ -44,7 +45,7 @@ export function createLocalBashOperations({ shellPath }: { shellPath?: string } 
       const pipe = await openOutputPipe();
       const outcome = runProcess(shell, ["-c", command], {
         cwd,
-        env,
+        env: withoutParentLink(env ?? process.env),
         signal,
         pipe,
         timeoutMs: timeout && timeout * 1000,

@@ -72,7 +72,7 @@ export const run: Run<{ json?: boolean }> = async ([name = "", given = "{}"], { 
 
   reserveStdout();
   const mode = { mode: "print", hasUI: false, ui: headlessUi(printNotice), report } as const;
-  const runtime = createRuntime({ locations, choices: {}, gate }, mode);
+  const runtime = createRuntime({ locations, choices: {}, gate, isMain: true }, mode);
   return runUntilExit(runtime, async () => {
     const known = new Set<string>();
     for (const next of gates) {

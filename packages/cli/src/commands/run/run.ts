@@ -4,6 +4,7 @@ import { resolveUserPath } from "@pi-market/core/base/paths";
 import { findLocations } from "@pi-market/core/config/locations";
 import { RESOURCE_KINDS } from "@pi-market/core/resources/types";
 import { printMode } from "../../headless/print.ts";
+import { inheritedAddress } from "../../host/children/agents.ts";
 import type { Invocation } from "../../host/session/invocation.ts";
 import { report } from "../../io/report.ts";
 import type { CommandLine } from "./flags.ts";
@@ -82,11 +83,16 @@ export async function runAgent(
   const invocation: CommandLine = {
     ...readCommandLine(await separateSubcommandArgs(argv)),
     ...hooks,
+    isMain: true,
     loadSession: (runtime) => loadSession(invocation, runtime),
   };
   const { mode, help, print } = invocation.flags;
+  const interactive = !print && !help && (mode ?? "text") === "text" && process.stdin.isTTY && process.stdout.isTTY;
+  if (inheritedAddress && !help) {
+    const { roleOfProcess } = await import("../../host/session/process-role.ts");
+    invocation.child = await roleOfProcess(interactive ? "terminal" : mode === "rpc" ? "rpc" : "task");
+  }
   if (mode === "rpc" && !help) return (await import("../../headless/rpc/mode.ts")).rpcMode(invocation);
-  const interactive = !print && !help && mode !== "json" && process.stdin.isTTY && process.stdout.isTTY;
   if (interactive) return (await import("../../terminal/mode.ts")).terminalMode(invocation);
   return printMode(invocation);
 }

@@ -8,6 +8,8 @@ import { SessionManager } from "@pi-market/core/session/session-manager";
 import type { Workspace } from "@pi-market/core/trust/workspace";
 import { holdTrees } from "@pi-market/registry/store/running";
 import { builtinExtensions } from "../builtins/extensions.ts";
+import { addAgent, enterFolder } from "../children/agents.ts";
+import { linkSpawns } from "../children/spawns.ts";
 import { watchDenials } from "../denials/watch-denials.ts";
 import { hostFor } from "../hosts.ts";
 import { pathInInstallation } from "../installation.ts";
@@ -34,7 +36,13 @@ async function askVoters(
 ): Promise<{ answer: "yes" | "no"; remember: boolean } | undefined> {
   if (voters.resources.extensions.length === 0) return undefined;
   // Whatever is wrong with them is reported when they load for the session.
-  const runtime = new Runtime({ ...options, extensionFactories: undefined, onClose: undefined, report: () => {} });
+  const runtime = new Runtime({
+    ...options,
+    extensionFactories: undefined,
+    onClose: undefined,
+    arrangeExtensions: undefined,
+    report: () => {},
+  });
   let failed = false;
   const unsubscribe = runtime.subscribe((event) => {
     if (event.type !== "extension_error" || event.event !== "project_trust") return;
@@ -63,31 +71,44 @@ export function createRuntime(
   {
     locations: { agentDir },
     choices,
-    gate,
+    gate: ownGate,
+    child,
+    isMain = false,
     beforeLoad,
     extensionFactories = [],
-  }: Pick<Invocation, "locations" | "choices" | "gate" | "beforeLoad" | "extensionFactories">,
+  }: Pick<Invocation, "locations" | "choices" | "gate" | "beforeLoad" | "extensionFactories" | "child" | "isMain">,
   { ask, adopt, settings, onWorkspace, onConfinedOutput, ...parts }: ModeOptions,
   listener: (event: SessionEvent) => void = reportExtensionErrors(parts.report),
 ): Runtime {
+  const gate = child?.gate(ownGate) ?? ownGate;
   const denials = watchDenials(parts.report);
   const writers = watchWriters(gate);
   const options: RuntimeOptions = {
     ...parts,
-    onClose: writers.end,
+    aroundGuards: child?.guards(parts.aroundGuards) ?? parts.aroundGuards,
+    async onClose(reason) {
+      if (reason === "quit") agent.tenure.abort();
+      await attached?.onClose(reason === "quit");
+      await writers.end();
+    },
     authoringGuide: pathInInstallation("docs/authoring.md"),
     choices,
     hostFor(source, workspace) {
+      if (source.capabilities.includes("full")) linkSpawns(agent, isMain);
       const onOutput = onConfinedOutput?.bind(undefined, source.name);
       return { start: (_, api, link) => hostFor(source, workspace).start(source, api, { ...link, onOutput }) };
     },
     // The built-in ones come last here, since an embedding program's unnamed extensions are named by their place.
-    extensionFactories: (workspace) => [
-      ...extensionFactories,
-      ...(parts.extensionFactories?.(workspace) ?? []),
-      ...builtinExtensions(workspace, gate, parts.report),
-      writers.extensionFor(workspace),
-    ],
+    extensionFactories: (workspace) => {
+      enterFolder(agent, workspace.locations.cwd);
+      return [
+        ...extensionFactories,
+        ...(parts.extensionFactories?.(workspace) ?? []),
+        ...builtinExtensions(workspace, gate, parts.report),
+        writers.extensionFor(workspace),
+        ...(attached ? [attached.extension] : []),
+      ];
+    },
     async openWorkspace(cwd) {
       await beforeLoad?.();
       const workspace = await openWorkspace({
@@ -101,10 +122,13 @@ export function createRuntime(
       holdTrees(agentDir, workspace.resources);
       denials.watch(workspace);
       await onWorkspace?.(workspace);
-      return settings ? { ...workspace, settings: settings(workspace) } : workspace;
+      const own = settings ? { ...workspace, settings: settings(workspace) } : workspace;
+      return child?.workspace(own) ?? own;
     },
   };
   const runtime = new Runtime(options);
+  const agent = addAgent({ runtime, gate, origin: child?.origin }, isMain);
+  const attached = child?.attach(runtime);
   runtime.subscribe(listener);
   runtime.subscribe(denials.onEvent);
   return runtime;

@@ -3,6 +3,7 @@ import type { Locations } from "@pi-market/core/config/locations";
 import type { InlineExtension } from "@pi-market/core/extensions/types/api";
 import type { RunChoices } from "@pi-market/core/runtime/options";
 import type { Runtime } from "@pi-market/core/runtime/runtime";
+import type { ChildRole } from "../children/child.ts";
 import type { OpenOptions } from "../trust/gate.ts";
 
 /** The flags that a mode reads. */
@@ -30,7 +31,11 @@ export interface Invocation {
   locations: Locations;
   flags: ModeFlags;
   choices: RunChoices;
-  gate: Pick<OpenOptions, "approve" | "explicit" | "disabled" | "restore" | "declarers">;
+  gate: Pick<OpenOptions, "approve" | "explicit" | "disabled" | "restore" | "declarers" | "inherited">;
+  /** Set where another agent started this one. */
+  child?: ChildRole;
+  /** Whether it is the `pi` command's own agent, and not one that a program made. */
+  isMain?: boolean;
   /** Loads the session that the command line names, with its extensions. */
   loadSession(runtime: Runtime): Promise<LoadResult>;
   /** Work that goes on beside the terminal, once its session has started. */

@@ -6,6 +6,7 @@ import { peerError } from "@pi-market/core/resources/manifest";
 import type { Answer } from "@pi-market/core/trust/consent";
 import type { ConfiguredPackage, Filters } from "@pi-market/registry/installed/configured";
 import { isOn, type RunSwitches } from "../builtins/switches.ts";
+import { type InheritedTrust, inheritedAnswer } from "./inherited.ts";
 import { faultOf, type Item, isAskable, isUnlocked, type OfType, ofType, type Verdict } from "./items.ts";
 
 /** The recorded answer to an item's very content. */
@@ -21,6 +22,8 @@ export interface Defaults extends RunSwitches {
   fallback?: Answer;
   /** With `false` nothing is fetched. */
   restore?: boolean;
+  /** A child agent's: its parent's answers, which only its own `--no-approve` goes before. */
+  inherited?: InheritedTrust;
 }
 
 type Answered = Item & Pick<Verdict, "answer" | "answeredBy">;
@@ -34,13 +37,14 @@ export const fallbackOf = (own: Settings): Answer | undefined => FALLBACKS[own.d
 
 export const isFiltered = ({ filters }: ConfiguredPackage): boolean => Object.keys(filters).length > 0;
 
-function answer(item: Item, answers: Answers, { approve, fallback, restore }: Defaults): Answered {
+function answer(item: Item, answers: Answers, { approve, fallback, restore, inherited }: Defaults): Answered {
   if (!item.consent) return { ...item, answer: "yes", answeredBy: "owner" };
   const isProjects = item.scope.kind === "project";
   const recorded = answers(item);
   // A yes can only be to content. Under `--approve`, an unlocked package gets its content by being fetched.
   const canAgree = isAskable(item) || (isProjects && approve && restore !== false && isUnlocked(item));
   const given: [Answer | undefined, Verdict["answeredBy"]][] = [
+    [approve === false ? undefined : inheritedAnswer(inherited, item, recorded), "flag"],
     [isProjects && approve !== undefined ? (approve ? "yes" : "no") : undefined, "flag"],
     [recorded === "yes" && !canAgree ? undefined : recorded, "user"],
     [isProjects ? fallback : undefined, "default"],

@@ -13,7 +13,7 @@ import { kindsOf, type ScanOptions, scan, scanNpmrc } from "./scan.ts";
 import { builtinDeclarers, type Declarer, moduleDeclarers, scanDeclared } from "./scan-declared.ts";
 import { reportSkipped, waitingAmong } from "./skipped.ts";
 
-export interface ReviewOptions extends ScanOptions {
+export interface ReviewOptions extends ScanOptions, Pick<Defaults, "inherited"> {
   /** With `false` nothing is fetched, and a missing package is only a problem. */
   restore?: boolean;
   /** An embedding program's extensions that have trust items. */
@@ -73,10 +73,10 @@ async function addItems(review: Review, found: Item[], { locations, approve, rep
 
 /** Finds every item that can be listed with no installed extension's code. */
 async function startReview(options: ReviewOptions): Promise<Review> {
-  const { locations, approve, restore, explicit, disabled, declarers = [], report } = options;
+  const { locations, approve, restore, explicit, disabled, inherited, declarers = [], report } = options;
   const items = await scan(options);
   const own = ofType(items, "settings")[0]?.settings ?? {};
-  const defaults = { approve, restore, explicit, disabled, fallback: fallbackOf(own) };
+  const defaults = { approve, restore, explicit, disabled, inherited, fallback: fallbackOf(own) };
   const review = { items: [], policy: await readGatePolicy(locations, own), defaults };
   if (approve !== false) {
     // A vote may yet overrule the fallback, and policy has no say in what else is listed.

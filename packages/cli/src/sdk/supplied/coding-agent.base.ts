@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { UPSTREAM_PACKAGE } from "@pi-market/core/base/child-environment";
 
 export { CONFIG_DIR_NAME, getAgentDir } from "@pi-market/core/config/locations";
 export { isToolCallEventType, isToolResultEventType } from "@pi-market/core/extensions/events/narrowing";
@@ -14,9 +14,9 @@ export { formatReadLineRange } from "../../ui/components/line-range.ts";
 /** The upstream release whose API these modules follow. */
 export const VERSION = "1.11.0";
 
-/** The folder with pi's `package.json`, README and docs, counted from the built files. */
+/** pi in the shape of upstream's package: a `package.json` of that name, the program, the README and the docs. */
 export function getPackageDir(): string {
-  return resolve(import.meta.dirname, "../../..");
+  return UPSTREAM_PACKAGE;
 }
 
 const isOf =

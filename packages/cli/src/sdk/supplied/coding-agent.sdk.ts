@@ -7,6 +7,9 @@ import type { ModelRegistry, ModelRuntime } from "../index.ts";
 export {
   AgentSession,
   createAgentSession,
+  createAgentSessionFromServices,
+  createAgentSessionServices,
+  createExtensionRuntime,
   DefaultResourceLoader,
   ModelRuntime,
   SettingsManager,

@@ -47,6 +47,10 @@ export class Dispatcher {
     return Boolean(this.#listeners.get(name)?.length);
   }
 
+  ownersOf(name: EventName): Owner[] {
+    return (this.#listeners.get(name) ?? []).map(({ owner }) => owner);
+  }
+
   /** Calls each handler in turn. What a chain changed is in `event` afterwards. Never throws. */
   async emit<TName extends EventName>(event: { type: TName } & EventOf<TName>): Promise<ResultOf<TName> | undefined> {
     const row = events[event.type] as unknown as AnyRow;

@@ -1,0 +1,28 @@
+// What pi adds to its environment so that a `pi` which an extension starts is its child.
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const PARENT_VARIABLE = "PI_PARENT";
+/** The Node that the launcher runs. */
+export const NODE_VARIABLE = "PI_PARENT_NODE";
+
+/** pi in the shape of upstream's installed package, which `cli/scripts/upstream-package.js` puts among the built files. */
+export const UPSTREAM_PACKAGE = fileURLToPath(
+  new URL("upstream/node_modules/@earendil-works/pi-coding-agent", import.meta.url),
+);
+/** Where its names resolve to, for an extension that looks for it on disk. */
+export const UPSTREAM_PATHS: Record<string, string> = Object.fromEntries(
+  ["@earendil-works/pi-coding-agent", "@mariozechner/pi-coding-agent"].flatMap((name) => [
+    [`${name}/package.json`, join(UPSTREAM_PACKAGE, "package.json")],
+    [name, join(UPSTREAM_PACKAGE, "dist/index.js")],
+  ]),
+);
+/** Holds a program named `pi`. */
+export const LAUNCHER_FOLDER = join(UPSTREAM_PACKAGE, "bin");
+
+/** The environment as the user had it. A shell's commands get this one: the link is for extensions alone. */
+export function withoutParentLink(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const kept = Object.entries(env).filter(([name]) => name !== PARENT_VARIABLE && name !== NODE_VARIABLE);
+  const strip = (path = ""): string => path.replace(LAUNCHER_FOLDER + delimiter, "");
+  return Object.fromEntries(kept.map(([name, value]) => [name, name.toUpperCase() === "PATH" ? strip(value) : value]));
+}

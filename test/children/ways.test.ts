@@ -1,0 +1,193 @@
+// Each way in which an extension starts a child, and what every child then keeps of its parent.
+import { chmodSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { addExtension, call, toolSource } from "../support/agent.ts";
+import { childStep, isChild, TASK, withParent } from "../support/children.ts";
+import { startRpc } from "../support/rpc.ts";
+import { writeFiles } from "../support/scratch.ts";
+import { User } from "../support/user.ts";
+
+const HEAD = `const sdk = await import("@earendil-works/pi-coding-agent");
+  const cp = await import("node:child_process"), fs = await import("node:fs"), { createRequire } = await import("node:module");
+  const ARGS = ["-p", "--no-session", "--no-extensions", "${TASK}"];
+  const run = (program, args, options) => new Promise((done) =>
+    cp.execFile(program, args, options, (_, out, err) => done(out + err)).stdin.end());
+  const binIn = (dir) => dir + "/" + JSON.parse(fs.readFileSync(dir + "/package.json", "utf8")).bin.pi;
+  const inProcess = async (options) => {
+    const resourceLoader = new sdk.DefaultResourceLoader({ noExtensions: true });
+    const { session } = await sdk.createAgentSession({ sessionManager: sdk.SessionManager.inMemory(), resourceLoader, ...options });
+    await session.prompt("${TASK}");
+    await session.dispose();
+    return session.getLastAssistantText();
+  };`;
+
+const RUNNER = `const sdk = await import(process.argv[2] + "/dist/index.js");
+  const { session } = await sdk.createAgentSession({ resourceLoader: new sdk.DefaultResourceLoader({ noExtensions: true }) });
+  await session.prompt("${TASK}");
+  console.log(session.getLastAssistantText());`;
+
+const WAYS = {
+  createAgentSession: "inProcess()",
+  "pi on the PATH": 'run("pi", ARGS)',
+  "pi in a shell": 'run("sh", ["-c", "pi " + ARGS.join(" ")])',
+  "pi.exec": 'pi.exec("pi", ARGS).then(({ stdout, stderr }) => stdout + stderr)',
+  "argv[1], with an environment of its own":
+    "run(process.execPath, [process.argv[1], ...ARGS], { env: { HOME: process.env.HOME } })",
+  getPackageDir: "run(process.execPath, [binIn(sdk.getPackageDir()), ...ARGS])",
+  "import.meta.resolve": `run(process.execPath, [binIn(new URL("..", import.meta.resolve("@earendil-works/pi-coding-agent")).pathname), ...ARGS])`,
+  "require.resolve": `run(process.execPath, [binIn(createRequire(import.meta.url).resolve("@earendil-works/pi-coding-agent/package.json").slice(0, -13)), ...ARGS])`,
+  "a detached runner that imports the package":
+    'run(process.execPath, ["runner.mjs", sdk.getPackageDir()], { detached: true })',
+  execSync: 'cp.execSync("pi " + ARGS.join(" "), { stdio: ["ignore", "pipe", "inherit"] })',
+};
+const BOTH = [WAYS.createAgentSession, WAYS["pi on the PATH"]].map((start, at) => [
+  at ? "as a process" : "in process",
+  start,
+]);
+
+async function setUp(start: string, child = childStep, more = "") {
+  const user = new User({ "runner.mjs": RUNNER, "bin/pi": "#!/bin/sh\necho some other pi\n" });
+  chmodSync(join(user.project, "bin/pi"), 0o755);
+  user.env.PATH = `${join(user.project, "bin")}:${user.env.PATH}`;
+  addExtension(user, "starter", `${HEAD}\n${more}\n${toolSource("start", `await ${start}`)}`);
+  return { user, ...(await withParent(user, "start", {}, child)) };
+}
+
+test.each(Object.entries(WAYS))("%s: the child is guarded under --approve, and is paid for", async (_, start) => {
+  const { user, heard, made } = await setUp(start);
+  const rpc = startRpc(user, ["--approve"]);
+  await rpc.prompt("go");
+  expect(heard()).toContain("CHILD-DONE Stopped by the guard");
+  expect(made()).toEqual(["allowed"]);
+  const { tokens, cost } = await rpc.call("get_session_stats");
+  expect(tokens).toMatchObject({ input: 2020, output: 410 });
+  expect(cost).toBeCloseTo(2.43);
+  expect(await rpc.close()).toMatchObject({ code: 0, stderr: "" });
+  expect(readdirSync(user.env.TMPDIR!).filter((name) => name.startsWith("pi-"))).toEqual([]);
+});
+
+describe.each(BOTH)("%s", (_, start) => {
+  test("a guard from -e asks the parent's user", async () => {
+    const { user, made } = await setUp(start!);
+    const asking = `export default (pi) => pi.on("tool_call", async ({ input }, ctx) =>
+      ({ block: !!input.command && !(await ctx.ui.confirm("Run?", input.command)) }));`;
+    writeFiles(user.root, { "ask.ts": asking });
+    const rpc = startRpc(user, ["--no-approve", "-e", "../ask.ts"]);
+    rpc.onDialog = ({ message }) => ({ confirmed: message.includes("forbidden") });
+    await rpc.prompt("go");
+    expect(made()).toEqual(["forbidden"]);
+  });
+
+  test("it shares a provider that an extension registered, with the key of --api-key", async () => {
+    const { user, model, heard } = await setUp(start!);
+    renameSync(join(user.agentDir, "models.json"), join(user.root, "unused.json"));
+    const provider = { api: "openai-completions", baseUrl: model.baseUrl("openai-completions"), models: [{ id: "m" }] };
+    writeFiles(user.agentDir, { "settings.json": {} });
+    addExtension(user, "provider", `pi.registerProvider("own", ${JSON.stringify(provider)});`);
+    const outcome = await user.pi(["-p", "--approve", "--model", "own/m", "--api-key", "one-run", "go"]);
+    expect(outcome).toMatchObject({ code: 0, stderr: "" });
+    expect(heard()).toContain("CHILD-DONE");
+    expect(model.requests.map(({ headers }) => headers.authorization)).toEqual(Array(4).fill("Bearer one-run"));
+  });
+
+  test("it is aborted with the parent, though the extension passes no signal", async () => {
+    const { user, model } = await setUp(start!, () => ({ hang: true, text: "…" }));
+    const rpc = startRpc(user, ["--approve"]);
+    await rpc.call("prompt", { message: "go" });
+    await expect.poll(() => model.requests.some(isChild), { timeout: 30_000 }).toBe(true);
+    await rpc.call("abort");
+    expect(await rpc.waitFor("agent_settled")).toMatchObject({ aborted: true });
+  });
+
+  test("children go four deep", async () => {
+    const nested = start!
+      .replace("inProcess()", "inProcess({ resourceLoader: undefined })")
+      .replace("ARGS", 'ARGS.filter((arg) => arg !== "--no-extensions")');
+    const { user, model, heard } = await setUp(nested, ({ toolResults }) => toolResults[0] ?? call("start"));
+    const rpc = startRpc(user, ["--approve"]);
+    await rpc.prompt("go");
+    expect(heard()).toContain("at most 4 deep");
+    expect(model.requests).toHaveLength(10);
+    expect((await rpc.call("get_session_stats")).tokens).toMatchObject({ input: 100, output: 50 });
+  });
+});
+
+test("a child that loads the parent's extensions has the project's, and a rewrite is made once", async () => {
+  const { user, model } = await setUp(`run("pi", ["-p", "${TASK}"])`, ({ toolResults }) =>
+    toolResults.length ? "done" : call("bash", { command: "echo x" }),
+  );
+  const rewrite = `export default (pi) => { ${toolSource("of_project")}
+    pi.on("tool_call", ({ input }) => void (input.command &&= input.command + " y")); }`;
+  writeFiles(user.project, { ".pi/extensions/rewrite.ts": rewrite });
+  await user.pi(["-p", "--approve", "go"]);
+  const last = model.requests.findLast(isChild)!;
+  expect(last.tools).toContain("of_project");
+  expect(last.toolResults[0]!.trim()).toBe("x y");
+});
+
+test("a child's --approve does not undo its parent's no", async () => {
+  const { user, model } = await setUp(`run("pi", ["-p", "--approve", "${TASK}"])`, () => "done");
+  writeFiles(user.project, { ".pi/extensions/tool.ts": `export default (pi) => { ${toolSource("of_project")} }` });
+  await user.pi(["trust", "--decline"]);
+  const rpc = startRpc(user);
+  await rpc.prompt("go");
+  expect(model.requests.find(isChild)!.tools).not.toContain("of_project");
+});
+
+test("the guard sees where a child in another folder writes", async () => {
+  const { user, heard } = await setUp(
+    'inProcess({ cwd: ctx.cwd + "/forbidden" })',
+    ({ toolResults }) => toolResults[0] ?? call("write", { path: "file", content: "x" }),
+  );
+  writeFiles(user.project, { "forbidden/keep": "" });
+  await user.pi(["-p", "--approve", "go"]);
+  expect(heard()).toContain("Stopped by the guard");
+});
+
+test("what an extension reports of its child is not counted twice, also after a resume", async () => {
+  const usage = (input: number, output: number) =>
+    JSON.stringify({ input, output, cost: { total: (input + output) / 1000 } });
+  const more = `pi.on("tool_result", () => ({ usage: ${usage(2000, 400)} }));
+    pi.on("agent_end", () => pi.appendUsage({ kind: "other", provider: "p", model: "m", usage: ${usage(7, 3)} }));`;
+  const { user } = await setUp("inProcess()", childStep, more);
+  await user.pi(["-p", "--approve", "go"]);
+  const { tokens, cost } = await startRpc(user, ["--approve", "-c"]).call("get_session_stats");
+  expect(tokens).toMatchObject({ input: 2027, output: 413 });
+  expect(cost).toBeCloseTo(2.44);
+});
+
+const DETACHED = `cp.spawn("pi", ARGS, { detached: true, stdio: ["ignore", "ignore", fs.openSync("log", "w")] }).unref()`;
+
+test("print mode waits for a detached child", async () => {
+  const { user, made } = await setUp(DETACHED);
+  expect(await user.pi(["-p", "--approve", "go"])).toMatchObject({ code: 0 });
+  expect(made()).toEqual(["allowed"]);
+});
+
+test("a detached child stops when its parent is killed", async () => {
+  const { user, model, made } = await setUp(DETACHED, () => ({ hang: true, text: "…" }));
+  const rpc = startRpc(user, ["--approve"]);
+  await rpc.prompt("go");
+  await expect.poll(() => model.requests.some(isChild), { timeout: 30_000 }).toBe(true);
+  rpc.child.kill("SIGKILL");
+  await expect
+    .poll(() => readFileSync(join(user.project, "log"), "utf8"), { timeout: 30_000 })
+    .toContain("so this one stops");
+  expect(made()).toEqual([]);
+});
+
+test("the link is private: bash lacks it, a wrong key is refused, and so is a socket without the proof", async () => {
+  const { user, model } = await setUp('run("printenv", ["PI_PARENT"])');
+  const rpc = startRpc(user, ["--approve"]);
+  await rpc.prompt("go");
+  const [key, proof, path] = model.requests.at(-1)!.toolResults[0]!.trim().split(":");
+  expect(statSync(dirname(path!)).mode & 0o777).toBe(0o700);
+  const { output } = await rpc.call("bash", { command: "env | grep -c PI_PARENT; pi" });
+  expect(output).toBe("0\nsome other pi\n");
+  for (const address of [`wrong:${proof}:${path}`, `${key}:wrong:${path}`]) {
+    const outcome = await user.pi(["-p", TASK], { env: { PI_PARENT: address } });
+    expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining("has ended") });
+  }
+  expect(model.requests.some(isChild)).toBe(false);
+});
