@@ -18,7 +18,11 @@ const ItemRecords = Type.Record(
   Type.Object({
     /** By digest. */
     answers: Type.Record(Type.String(), AnswerSchema),
-    agreed: Type.Optional(Type.Partial(Type.Object({ version: Type.String(), capabilities: Names, grant: Names }))),
+    agreed: Type.Optional(
+      Type.Partial(
+        Type.Object({ version: Type.String(), capabilities: Names, grant: Names, inferred: Type.Boolean() }),
+      ),
+    ),
   }),
 );
 /** `scopes` is keyed by `user` or by a project's key. Only the scope in use is checked, since this is read at start. */
@@ -27,7 +31,7 @@ const ConsentFile = Type.Object({ version: Type.Literal(FORMAT), scopes: Type.Re
 export type Answer = Static<typeof AnswerSchema>;
 
 export interface Consent {
-  /** The answer to this very content, if the user gave one. A yes lapses once they agree to a narrower grant. */
+  /** The answer to this very content, if the user gave one. A yes lapses once they agree to a narrower grant or an inferred list. */
   answer(item: TrustItem): Answer | undefined;
   /** Whether the user said yes to this very content, even if that has lapsed. */
   onceAgreed(item: TrustItem): boolean;
@@ -69,8 +73,10 @@ export function readConsent(locations: Locations, scope: Scope): Consent {
   };
   return {
     answer(item) {
-      const [answer, limit] = [given(item), records[nameOf(item)]?.agreed?.grant];
-      const hasLapsed = answer === "yes" && limit && addedCapabilities(limit, item.grant ?? ["full"]).length > 0;
+      const [answer, { grant, inferred, capabilities } = {}] = [given(item), records[nameOf(item)]?.agreed];
+      const limit = grant ?? (inferred && item.undeclared && !item.inferred ? capabilities : undefined);
+      const wanted = item.grant ?? (grant ? undefined : item.capabilities) ?? ["full"];
+      const hasLapsed = answer === "yes" && limit && addedCapabilities(limit, wanted).length > 0;
       return hasLapsed ? undefined : answer;
     },
     onceAgreed: (item) => given(item) === "yes",
@@ -95,8 +101,8 @@ export async function recordAnswers(
     const { file, key, records } = read(locations, scope);
     for (const item of items) {
       const before = records[nameOf(item)];
-      const { version, capabilities, grant } = item;
-      const agreed = answer === "yes" ? { version, capabilities, grant } : before?.agreed;
+      const { version, capabilities, grant, inferred } = item;
+      const agreed = answer === "yes" ? { version, capabilities, grant, inferred } : before?.agreed;
       records[nameOf(item)] = { ...before, answers: { ...before?.answers, [item.digest]: answer }, agreed };
     }
     return save(locations, { ...file, scopes: { ...file.scopes, [key]: records } });

@@ -12,8 +12,14 @@ export interface TrustItem {
   version?: string;
   /** What it may do, for a package or an extension. */
   capabilities?: string[];
-  /** Set where it gets `full` because it declares nothing. */
+  /** Set where it declares nothing. It then gets `full`, unless it has a grant or is `inferred`. */
   undeclared?: boolean;
+  /** Set where pi has inferred its capabilities, and asks about a use beyond them. */
+  inferred?: boolean;
+  /** What its code names and will ask for, where that has been read. */
+  asks?: string[];
+  /** What its code uses that only `full` gives, and the command that gives it. */
+  needsFull?: { uses: string[]; command: string };
   /** The limit that `--grant` has set on a package. */
   grant?: string[];
   /** Further lines for the consent screen, as label and value. */
@@ -34,7 +40,7 @@ export interface ItemContent {
 /** An item as the consent screen shows it, beside the last content that the user agreed to. */
 export interface ConsentEntry {
   item: TrustItem;
-  previous?: Pick<TrustItem, "version" | "capabilities">;
+  previous?: Pick<TrustItem, "version" | "capabilities" | "inferred">;
   /** Set where the user looks again at what they have agreed to. */
   isTrusted?: boolean;
 }

@@ -1,20 +1,20 @@
 // A start of pi may read this, so it imports nothing that fetches or resolves.
 
 import { existsSync } from "node:fs";
-import { type PiError, toPiError } from "@pi-market/core/base/errors";
-import { withinGrant } from "@pi-market/core/capabilities/grant";
+import { PiError, toPiError } from "@pi-market/core/base/errors";
 import type { Locations, Scope } from "@pi-market/core/config/locations";
 import type { PackageEntry } from "@pi-market/core/config/settings-schema";
 import { RESOURCE_KINDS, type ResourceKind } from "@pi-market/core/resources/types";
 import { readConsent } from "@pi-market/core/trust/consent";
 import type { TrustItem } from "@pi-market/core/trust/item";
-import { allowsScripts, lockedFor, readLock, scriptsListedIn } from "../lock/lock-file.ts";
+import { heldCapabilities, neverInferred, withoutInferred } from "../lock/inferred.ts";
+import { allowsScripts, lockedFor, lockPath, readLock, scriptsListedIn } from "../lock/lock-file.ts";
 import type { Lock, LockedPackage } from "../lock/schema.ts";
 import { type LinkSource, pathOf } from "../sources/path-source.ts";
 import { identify, showSource, sourceOf, tryParseSource } from "../sources/source.ts";
 import { treeDir } from "../store/layout.ts";
 import { isCodeless } from "./codeless.ts";
-import { grantOf } from "./grant.ts";
+import { grantOf, hasGrant, installTarget } from "./grant.ts";
 import { readLinked } from "./linked.ts";
 import { packageItem } from "./trust-item.ts";
 
@@ -36,7 +36,7 @@ export interface ConfiguredPackage {
   autoload: boolean;
   /** `missing`: locked, but not in the store. `unlocked`: the lock has nothing for it, so `pi install` is needed. */
   state: "ready" | "missing" | "unlocked";
-  /** Why a link, or an entry whose grant cannot be read, is `missing`. */
+  /** Why a link, or an entry whose grant or inferred list cannot be used, is `missing`. */
   problem?: PiError;
   /** When ready, its root in the store, or the folder or file that it links. */
   dir?: string;
@@ -45,6 +45,8 @@ export interface ConfiguredPackage {
   grant?: string[];
   /** Those in force. None while it is unlocked, or where it is stored and `isCodeless`. */
   capabilities: string[];
+  /** Set where those are inferred, so that a use beyond them is asked about. */
+  inferred?: boolean;
   item: TrustItem;
 }
 
@@ -80,7 +82,13 @@ function linkStatus(locations: Locations, scope: Scope, entry: PackageEntry, sou
   }
 }
 
-function lockStatus(agentDir: string, lock: Lock, entry: PackageEntry): InstallStatus {
+function forgedList(scope: Scope, source: string, capability: string): PiError {
+  const cause = `${lockPath(scope)} lists ${JSON.stringify(capability)} as inferred for ${identify(source).name}, which pi never infers for it`;
+  const command = `pi install ${installTarget(scope, source).join(" ")}`;
+  return new PiError("LOCK_MISMATCH", cause, `Find out who changed the lock. \`${command}\` infers the list again.`);
+}
+
+function lockStatus(agentDir: string, scope: Scope, lock: Lock, entry: PackageEntry): InstallStatus {
   let grant: string[] | undefined;
   try {
     grant = grantOf(entry);
@@ -88,9 +96,12 @@ function lockStatus(agentDir: string, lock: Lock, entry: PackageEntry): InstallS
     return unusable(sourceOf(entry), error);
   }
   const pinned = lockedFor(lock, sourceOf(entry));
-  const locked = pinned && allowsScripts(pinned, scriptsListedIn(entry)) ? pinned : undefined;
+  const fitting = pinned && allowsScripts(pinned, scriptsListedIn(entry)) ? pinned : undefined;
+  const locked = fitting && hasGrant(entry) ? withoutInferred(fitting) : fitting;
+  const forged = locked && neverInferred(locked);
+  if (forged !== undefined) return unusable(sourceOf(entry), forgedList(scope, sourceOf(entry), forged));
   const item = packageItem(sourceOf(entry), locked, grant);
-  const dir = locked && treeDir(agentDir, locked, grant ? undefined : item.digest);
+  const dir = locked && treeDir(agentDir, locked, grant || locked.inferred ? undefined : item.digest);
   if (!dir || !existsSync(dir)) return { state: locked ? "missing" : "unlocked", locked, grant, item };
   const codeless = isCodeless(dir, locked, grant);
   const shown = codeless ? packageItem(sourceOf(entry), locked, grant, codeless) : item;
@@ -114,7 +125,7 @@ export function configuredPackages(
     const { codeless, ...status } =
       parsed?.kind === "link"
         ? linkStatus(locations, scope, entry, parsed)
-        : lockStatus(locations.agentDir, lock, entry);
+        : lockStatus(locations.agentDir, scope, lock, entry);
     packages.set(id, {
       id,
       identity: (parsed && pathOf(parsed, scope.dir)) ?? id,
@@ -127,7 +138,8 @@ export function configuredPackages(
       autoload: typeof entry === "string" || entry.autoload !== false,
       ...status,
       peer: status.locked?.peer,
-      capabilities: status.locked && !codeless ? withinGrant(status.locked.capabilities, status.grant) : [],
+      capabilities: status.locked && !codeless ? heldCapabilities(status.locked, status.grant) : [],
+      inferred: status.item.inferred,
     });
   }
   return [...packages.values()];

@@ -9,6 +9,9 @@ import { localPathOf } from "./typed-source.ts";
 export const asGrant = (capabilities: string[]): string[] | undefined =>
   capabilities.includes("full") ? undefined : capabilities;
 
+/** Whether the user has said what a package may do, be that `full`. Then nothing is inferred. */
+export const hasGrant = (entry: PackageEntry | undefined): boolean => typeof entry === "object" && Boolean(entry.grant);
+
 /** The grant in a settings entry. Throws where it holds something that is no capability. */
 export function grantOf(entry: PackageEntry | undefined): string[] | undefined {
   if (typeof entry !== "object" || !entry.grant) return undefined;

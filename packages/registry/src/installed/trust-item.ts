@@ -1,7 +1,7 @@
 import { digest } from "@pi-market/core/base/digest";
 import { addedCapabilities } from "@pi-market/core/capabilities/compare";
-import { withinGrant } from "@pi-market/core/capabilities/grant";
 import type { TrustItem } from "@pi-market/core/trust/item";
+import { heldCapabilities } from "../lock/inferred.ts";
 import type { LockedPackage } from "../lock/schema.ts";
 import { WORKSPACE } from "../sources/dependency-source.ts";
 import { identify, showSource, tryParseSource } from "../sources/source.ts";
@@ -40,10 +40,12 @@ export function packageItem(
     facts.push(["Runs scripts of", allowScripts.join(", ")]);
     facts.push(["Warning", "Scripts run unconfined: this is full access to your machine"]);
   }
-  const held = codeless ? [] : withinGrant(locked.capabilities, grant);
+  const held = codeless ? [] : heldCapabilities(locked, grant);
   const withheld = grant && !undeclared ? addedCapabilities(held, locked.capabilities) : [];
   if (withheld.length > 0) facts.push(["Withheld by --grant", withheld.join(", ")]);
   const capabilities = allowScripts ? [...new Set([...held, "full"])] : held;
   const covered = digest(isLink ? locked.integrity : grant ? [locked, grant] : locked);
-  return { ...item, digest: covered, version, capabilities, ...(undeclared && { undeclared }), facts };
+  const inferred = locked.inferred && !grant && !codeless;
+  const origin = { ...(undeclared && { undeclared }), ...(inferred && { inferred }) };
+  return { ...item, digest: covered, version, capabilities, ...origin, facts };
 }

@@ -40,7 +40,8 @@ export function readLock(scope: Scope): Lock {
 /** The same text for the same lock, on any machine. A link is whatever its folder holds, so nothing pins it. */
 export function formatLock(lock: Lock): string {
   const packages = Object.fromEntries([...lock].filter(([source]) => tryParseSource(source)?.kind !== "link"));
-  return `${JSON.stringify(sortKeys({ lockVersion: LOCK_VERSION, packages }), null, 2)}\n`;
+  const lockVersion = Object.values(packages).some(({ inferred }) => inferred) ? LOCK_VERSION : 1;
+  return `${JSON.stringify(sortKeys({ lockVersion, packages }), null, 2)}\n`;
 }
 
 export const scriptsListedIn = (entry: PackageEntry | undefined): readonly string[] =>

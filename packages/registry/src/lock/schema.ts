@@ -1,7 +1,8 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { NAME_PATTERN } from "../sources/source.ts";
 
-export const LOCK_VERSION = 1;
+/** 2 adds `inferred`. A lock with none is written as 1, which every release reads. */
+export const LOCK_VERSION = 2;
 
 /** One hash of full length: npm's checker lets any bytes pass a checksum that it cannot read. */
 export const INTEGRITY_PATTERN =
@@ -41,6 +42,8 @@ export const LockedPackageSchema = Type.Object({
   peer: Type.Optional(Type.String()),
   capabilities: Strings,
   undeclared: Type.Optional(Type.Boolean()),
+  /** What one that is `undeclared` gets in place of `capabilities`. */
+  inferred: Type.Optional(Strings),
   skills: Type.Optional(Strings),
   prompts: Type.Optional(Strings),
   dependencies: Type.Optional(Dependencies),
@@ -51,7 +54,7 @@ export const LockedPackageSchema = Type.Object({
 });
 
 export const LockSchema = Type.Object({
-  lockVersion: Type.Literal(LOCK_VERSION),
+  lockVersion: Type.Integer({ minimum: 1, maximum: LOCK_VERSION }),
   packages: Type.Record(Type.String(), LockedPackageSchema, CLOSED),
 });
 

@@ -67,7 +67,9 @@ export function manifestFacts(
   try {
     const { peer, capabilities, undeclared } = parseManifest(packageJson, name);
     Object.assign(facts, { peer, capabilities, undeclared, grant });
-    checkPackage(policy, { name, version, source: `npm:${name}`, capabilities: withinGrant(capabilities, grant) });
+    // What will be inferred is not known from a manifest.
+    const held = undeclared && !grant ? [] : withinGrant(capabilities, grant);
+    checkPackage(policy, { name, version, source: `npm:${name}`, capabilities: held });
     return facts;
   } catch (error) {
     if (!(error instanceof PiError)) throw error;

@@ -1,5 +1,6 @@
 import type { Report } from "@pi-market/core/base/diagnostic";
 import { PiError } from "@pi-market/core/base/errors";
+import type { Inference } from "@pi-market/core/capabilities/inference";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { ConsentEntry } from "@pi-market/core/trust/item";
 import type { ClientOptions } from "../npm/client.ts";
@@ -9,6 +10,8 @@ import type { ScopeContext } from "./commit.ts";
 export interface Registrations {
   tools: string[];
   commands: string[];
+  /** What it was refused before it failed to load, where a session would have asked the user. */
+  stoppedAt?: string;
 }
 
 /** Where an install works, and how it reaches the user. Text passed to these functions may come from a package. */
@@ -17,8 +20,12 @@ export interface InstallContext extends ScopeContext, Omit<ClientOptions, "scope
   frozen?: boolean;
   /** The packages whose lifecycle scripts are to run, besides those that settings already name. */
   allowScripts?: readonly string[];
-  /** Normalised. It takes the place of the grant in settings, and `full` removes that. */
+  /** Normalised. It takes the place of the grant in settings, and `full` sets no limit. */
   grant?: string[];
+  /** Gives a package that declares nothing inferred capabilities, whatever it had. */
+  infer?: boolean;
+  /** Set under `--yes`, where nobody reads the consent screen. */
+  unattended?: boolean;
   /** Shows the entries, and says whether the user agrees. In a dry run it only shows them. */
   askConsent(entries: ConsentEntry[]): Promise<boolean>;
   /** The version to take of an npm package, if it is in range and fits. */
@@ -29,6 +36,10 @@ export interface InstallContext extends ScopeContext, Omit<ClientOptions, "scope
   afterWidening?: string;
   /** Stores the trees, and leaves settings, the lock and consent as they are. */
   unrecorded?: boolean;
+  /** Reads the source of a package that declares nothing, and runs none of it. */
+  inferCapabilities(dir: string, entries: readonly string[]): Promise<Inference>;
+  /** Adds what a load in the sandbox shows it to need. Absent under `--no-check`. */
+  widenByTrial?(source: ExtensionSource, found: Inference): Promise<Inference>;
   /** Loads the extensions in a throwaway process, and throws where that fails. Absent under `--no-check`. */
   checkLoads?(source: ExtensionSource): Promise<Registrations>;
   /** Says that `checkLoads` is likely to be called, once a download has ended. */

@@ -10,6 +10,7 @@ import { isCurrent, readIndex } from "../fetch/name-index.ts";
 import { npmConfigDigest } from "../fetch/npm-config-digest.ts";
 import type { StagedTree } from "../fetch/stage-tree.ts";
 import { readLinked } from "../installed/linked.ts";
+import { withoutInferred } from "../lock/inferred.ts";
 import { allowsScripts } from "../lock/lock-file.ts";
 import type { LockedPackage } from "../lock/schema.ts";
 import type { NpmOptions } from "../npm/config.ts";
@@ -58,7 +59,8 @@ async function storedVersion(
   // Online, only the registry knows the newest version in a range.
   const range = selector === "latest" ? "*" : selector;
   if (!valid(selector) && !(offline && validRange(range))) return undefined;
-  const isPinned = (locked: LockedPackage): boolean => digest(locked) === digest(request.pinned);
+  const isPinned = (locked: LockedPackage): boolean =>
+    digest(locked) === digest(request.pinned && withoutInferred(request.pinned));
   const fitting = readIndex(locations.agentDir, name).filter(({ locked, restored }) => {
     const allowed = scriptsAllowedIn(request, locked, treeDir(locations.agentDir, locked));
     if (digest(allowed) !== digest(locked.allowScripts) || (restored && !offline && !isPinned(locked))) return false;
@@ -95,7 +97,7 @@ export async function findLocalPackage(
   const keeps =
     isStored &&
     hasSameScripts &&
-    (context.grant ? peerFits(pinned.peer) : offline && source.kind !== "npm" && source.url);
+    (context.grant || context.infer ? peerFits(pinned.peer) : offline && source.kind !== "npm" && source.url);
   const locked = keeps ? pinned : source.kind === "npm" && (await storedVersion(context, request, source, policy));
   if (!locked) return undefined;
   const dir = treeDir(locations.agentDir, locked);

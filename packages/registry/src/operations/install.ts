@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { digest } from "@pi-market/core/base/digest";
 import { PiError } from "@pi-market/core/base/errors";
+import { shellWord } from "@pi-market/core/base/shell-word";
 import { addedCapabilities } from "@pi-market/core/capabilities/compare";
 import type { PackageEntry } from "@pi-market/core/config/settings-schema";
 import { checkPeer } from "@pi-market/core/resources/manifest";
@@ -11,7 +12,7 @@ import { awaitAll, type Fetcher, withFetcher } from "../fetch/fetcher.ts";
 import { addToIndex } from "../fetch/name-index.ts";
 import { npmConfigDigest } from "../fetch/npm-config-digest.ts";
 import { isCodeless } from "../installed/codeless.ts";
-import { grantOf, grantOrNothing } from "../installed/grant.ts";
+import { grantOf, grantOrNothing, hasGrant, installTarget } from "../installed/grant.ts";
 import { packageItem } from "../installed/trust-item.ts";
 import type { LockedPackage } from "../lock/schema.ts";
 import { sourceToRecord } from "../npm/versions.ts";
@@ -33,14 +34,16 @@ import { skippedScripts } from "../store/lifecycle.ts";
 import { commit, readState } from "./commit.ts";
 import { type InstallContext, type Outcome, type Registrations, requireConsent } from "./context.ts";
 import { findLocalPackage, type UnpackedPackage } from "./find-local.ts";
+import { type InferredPackage, inferFromSource, inferFromTrial } from "./infer.ts";
 import { checkPackageLoads } from "./load-check.ts";
 import { type Request, requestsFor } from "./requests.ts";
 
-type Candidate = UnpackedPackage & {
+type Candidate = InferredPackage & {
   id: string;
-  source: string;
   request: Request;
   grant?: string[];
+  /** It declares nothing, and its user wants it to have full access. */
+  optsOut: boolean;
   skippedScripts: string[];
 };
 
@@ -56,23 +59,34 @@ function candidateOf(
   current: PackageState,
   request: Request,
   found: UnpackedPackage,
-): Candidate {
+): Promise<Candidate> {
   const source = request.recorded ?? sourceToRecord(request.source, found.locked.version);
   const skipped = request.source.kind === "link" ? [] : skippedScripts(found.dir, found.locked);
-  const grant =
-    request.grant ?? (context.grant ? undefined : grantOf(olderTarballs(current, request, found.locked)[0]));
+  const [older] = olderTarballs(current, request, found.locked);
+  const entry = entryFor(current, request.id) ?? entryFor(current, request.replaces ?? "") ?? older;
+  const grant = request.grant ?? (context.grant || context.infer ? undefined : grantOf(older));
+  const saysFull = !grant && (context.grant !== undefined || (!context.infer && hasGrant(entry)));
+  const optsOut = saysFull && Boolean(found.locked.undeclared) && !isLink(source);
   const codeless = found.codeless ?? isCodeless(found.dir, found.locked, grant);
-  return { ...found, id: request.id, source, request, grant, codeless, skippedScripts: skipped };
+  const candidate = { ...found, id: request.id, source, request, grant, optsOut, codeless, skippedScripts: skipped };
+  return inferFromSource(context, current, candidate, entry);
 }
 
 /** With its files unpacked, the screen can say more than the lock does. */
-function itemFor({ source, locked, grant, codeless, manifest, publisher, skippedScripts }: Candidate): TrustItem {
+function itemFor({ scope }: InstallContext, candidate: Candidate): TrustItem {
+  const { source, locked, grant, codeless, manifest, publisher, skippedScripts, inference } = candidate;
   const item = packageItem(source, locked, grant, codeless);
   const facts = [...(item.facts ?? [])];
   if (publisher) facts.unshift(["Published by", publisher]);
   if (manifest.description) facts.unshift(["About", manifest.description]);
   if (skippedScripts.length > 0) facts.push(["Scripts not run", skippedScripts.join(", ")]);
-  return { ...item, facts };
+  if (!inference) return { ...item, facts };
+  if (locked.allowScripts && candidate.isProvisional)
+    facts.push(["Once built", "pi reads it again, and asks if it needs more"]);
+  const target = installTarget(scope, source, candidate.request.pinned !== undefined);
+  const command = ["pi", "install", ...target, "--grant", "full"].map(shellWord).join(" ");
+  const uses = inference.needsFull.map(({ what, where }) => `${what} (${where})`);
+  return { ...item, facts, asks: inference.asks, needsFull: uses.length > 0 ? { uses, command } : undefined };
 }
 
 function checkGrant({ locked: { name, version, capabilities }, grant = [] }: Candidate): void {
@@ -96,17 +110,22 @@ function checkCandidates({ grant, allowScripts = [] }: InstallContext, candidate
   throw new PiError("USAGE", `--allow-scripts names ${stray}, which is not among the packages to be fetched`, hint);
 }
 
-function wantedFor(current: PackageState, candidates: readonly Candidate[]): Wanted {
+function wantedFor(context: InstallContext, current: PackageState, candidates: readonly Candidate[]): Wanted {
   const wanted = new Map<string, Target | undefined>();
   for (const { request, locked } of candidates) {
     if (request.replaces) wanted.set(request.replaces, undefined);
     for (const older of olderTarballs(current, request, locked)) wanted.set(idOf(older), undefined);
   }
-  for (const { id, source, locked, grant, codeless, request } of candidates) {
+  for (const { id, source, locked, grant, optsOut, codeless, request } of candidates) {
     const isWidened = locked.allowScripts?.some((name) => !request.listedScripts.includes(name));
     // Left alone unless it changes, so that an update cannot undo a grant that was set while it ran.
-    const isRegranted = digest(grant) !== digest(grantOrNothing(entryFor(current, id))) || grant?.length === 0;
-    const fields = { ...(isWidened && { allowScripts: locked.allowScripts }), ...(isRegranted && { grant }) };
+    const entry = entryFor(current, id);
+    const isAsked = context.infer || context.grant !== undefined || (optsOut && !hasGrant(entry));
+    const isRegranted = isAsked || digest(grant) !== digest(grantOrNothing(entry)) || grant?.length === 0;
+    const fields = {
+      ...(isWidened && { allowScripts: locked.allowScripts }),
+      ...(isRegranted && { grant: optsOut ? ["full"] : grant }),
+    };
     wanted.set(id, { source, locked, grant, codeless, fields });
   }
   return wanted;
@@ -130,6 +149,16 @@ async function store({ locations, scope }: InstallContext, fetcher: Fetcher, { s
   await addToIndex(locations.agentDir, await fetcher.client(), staged.locked, { setUp });
 }
 
+/** What a build or a trial load adds to an inferred list needs consent too. */
+async function completeInference(context: InstallContext, policy: Policy, each: Candidate, entry?: PackageEntry) {
+  const shown = itemFor(context, each);
+  const agreed = each.locked.inferred ?? [];
+  Object.assign(each, await inferFromTrial(context, each, entry));
+  if (addedCapabilities(agreed, each.locked.inferred ?? []).length === 0) return;
+  enforcePolicy(policy, context.scope, each.source, each.locked);
+  await requireConsent(context, [{ item: itemFor(context, each), previous: { ...shown, capabilities: agreed } }]);
+}
+
 async function applyInstall(
   context: InstallContext,
   { current, policy, fetcher }: { current: PackageState; policy: Policy; fetcher: Fetcher },
@@ -140,15 +169,14 @@ async function applyInstall(
   for (const { source, locked, grant } of candidates) enforcePolicy(policy, scope, source, locked, grant);
   for (const { source, locked, dir } of candidates) if (!isLink(source)) checkBundled(policy, locked, dir);
   const answers = readConsent(locations, scope);
-  const wanted = wantedFor(current, candidates);
-  let changes = withLinksKept(plan(current, wanted));
+  let changes = withLinksKept(plan(current, wantedFor(context, current, candidates)));
 
   const isKept = ({ id }: Candidate): boolean => changes.some((each) => each.id === id && each.action === "keep");
-  const toConfirm = candidates.filter((each) => !isKept(each) || answers.answer(itemFor(each)) !== "yes");
+  const toConfirm = candidates.filter((each) => !isKept(each) || answers.answer(itemFor(context, each)) !== "yes");
   const absent = candidates.filter(({ staged, locked }) => staged && !existsSync(treeDir(locations.agentDir, locked)));
   await requireConsent(
     context,
-    toConfirm.map(itemFor).map((item) => ({ item, previous: answers.previous(item) })),
+    toConfirm.map((each) => itemFor(context, each)).map((item) => ({ item, previous: answers.previous(item) })),
   );
 
   const registrations = new Map<string, Registrations | undefined>();
@@ -160,11 +188,13 @@ async function applyInstall(
         each.staged = await (await import("../build/build-tree.ts")).buildTree(each.staged, context);
       }
       if (!toConfirm.includes(each)) continue;
+      await completeInference(context, policy, each, entryFor(current, each.id));
       registrations.set(each.id, await checkPackageLoads(context, each, entryFor(current, each.id)));
     }
     for (const each of candidates) await store(context, fetcher, each);
     context.signal?.throwIfAborted();
-    if (!context.unrecorded) changes = withLinksKept(await commit(context, wanted));
+    const wanted = wantedFor(context, current, candidates);
+    changes = withLinksKept(context.unrecorded ? plan(current, wanted) : await commit(context, wanted));
   }
   return changes.map((change) => ({
     ...change,
@@ -175,7 +205,7 @@ async function applyInstall(
 }
 
 /**
- * Installs all of `sources` or none: fetch and verify, plan, consent, build, check that each loads, store, commit.
+ * Installs all of `sources` or none: fetch and verify, infer, plan, consent, build, check that each loads, store, commit.
  * A path among them starts from the settings file.
  */
 export async function installPackages(context: InstallContext, sources: readonly string[]): Promise<Outcome[]> {
@@ -197,12 +227,13 @@ export async function installPackages(context: InstallContext, sources: readonly
     if (found.includes(undefined) && !context.dryRun) await context.expectCheck?.();
     const fetch = async (each: Request) => (await import("./prepare.ts")).preparePackage(fetcher, each, context);
     const unpacked = await awaitAll(requests.map(async (each, at) => found[at] ?? fetch(each)));
-    const candidates = requests.flatMap((request, at) => {
+    const pending = requests.flatMap((request, at) => {
       const each = unpacked[at];
       // Offline, the best version in the store can be an older one.
       if (!each || (context.notBelow && lt(each.locked.version, context.notBelow))) return [];
       return candidateOf(context, current, request, each);
     });
+    const candidates = await awaitAll(pending);
     return candidates.length === 0 ? [] : applyInstall(context, { current, policy, fetcher }, candidates);
   });
 }

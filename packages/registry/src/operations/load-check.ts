@@ -1,16 +1,17 @@
 import { basename, join } from "node:path";
 import { digest } from "@pi-market/core/base/digest";
-import { tryOrUndefined } from "@pi-market/core/base/errors";
+import { PiError, tryOrUndefined } from "@pi-market/core/base/errors";
 import { readText, replaceFile } from "@pi-market/core/base/files";
 import { portablePath } from "@pi-market/core/base/paths";
+import { shellWord } from "@pi-market/core/base/shell-word";
 import { VERSION } from "@pi-market/core/base/version";
-import { withinGrant } from "@pi-market/core/capabilities/grant";
 import type { PackageEntry } from "@pi-market/core/config/settings-schema";
 import { packageFiles } from "@pi-market/core/resources/package-files";
 import { Type } from "@sinclair/typebox";
 import { Errors } from "@sinclair/typebox/errors";
 import { filtersOf } from "../installed/configured.ts";
 import { installTarget } from "../installed/grant.ts";
+import { heldCapabilities } from "../lock/inferred.ts";
 import { isLink } from "../plan/plan.ts";
 import { sourceOf } from "../sources/source.ts";
 import { treeDir } from "../store/layout.ts";
@@ -26,14 +27,14 @@ function readPassed(path: string): Registrations | undefined {
 
 /** Loads a package's extensions, unless this pi on this Node has seen the same ones of the same tree load. */
 export async function checkPackageLoads(
-  { checkLoads, progress, scope, locations, allowScripts = [], afterWidening }: InstallContext,
+  { checkLoads, progress, report, scope, locations, allowScripts = [], afterWidening }: InstallContext,
   { source, dir, locked, manifest, grant: granted }: UnpackedPackage & { source: string; grant?: string[] },
   entry: PackageEntry | undefined,
 ): Promise<Registrations | undefined> {
   const { extensions } = await packageFiles(dir, manifest, filtersOf(entry ?? source));
   if (!checkLoads || extensions.length === 0) return undefined;
   const entries = extensions.map((path) => portablePath(dir, path));
-  const capabilities = withinGrant(locked.capabilities, granted);
+  const capabilities = heldCapabilities(locked, granted);
   const key = digest([VERSION, process.version, process.platform, process.arch, locked, capabilities, entries]);
   // A link's files can change at any time.
   const memo = isLink(source) ? undefined : join(locations.agentDir, "cache/loads", key);
@@ -49,7 +50,19 @@ export async function checkPackageLoads(
   progress(`Checking that ${name} loads`);
   const sourceInfo = { path: dir, source, scope: scope.kind, origin: "package", baseDir: dir } as const;
   const tree = memo && basename(treeDir(locations.agentDir, locked));
-  const registered = await checkLoads({ name, entries: extensions, capabilities, grant, sourceInfo, tree });
+  const inferred = locked.inferred !== undefined;
+  const loading = checkLoads({ name, entries: extensions, capabilities, inferred, grant, sourceInfo, tree });
+  const { stoppedAt, ...registered } = await loading.catch((error: unknown) => {
+    if (!inferred || !(error instanceof PiError)) throw error;
+    const command = ["pi", "install", ...target, "--grant", "full"].map(shellWord).join(" ");
+    const hint = `It was tried confined. If it needs full access, and you trust its author: \`${command}\`. --no-check installs it untried.`;
+    throw new PiError(error.code, error.message.replace(", and does not declare it", ""), hint);
+  });
+  if (stoppedAt) {
+    const message = `${name} does not load without "${stoppedAt}", so it was not checked further`;
+    report({ level: "warning", message, hint: "It will ask for that when pi starts." });
+    return undefined;
+  }
   if (memo) await replaceFile(memo, JSON.stringify(registered));
   return registered;
 }

@@ -93,7 +93,7 @@ function withBuildHint(error: unknown, name: string): unknown {
 export async function preparePackage(fetcher: Fetcher, request: Request, context: InstallContext) {
   const { source } = request;
   if (source.kind === "link") throw new Error("A link is never fetched");
-  const prefer = context.prefer ?? (context.grant && request.pinned?.version);
+  const prefer = context.prefer ?? (context.grant || context.infer ? request.pinned?.version : undefined);
   if (source.kind !== "npm") context.progress(`Fetching ${source.name}`);
   const fetched: (FetchedPackage & { publisher?: string }) | undefined =
     source.kind === "npm"

@@ -27,7 +27,11 @@ export interface Request {
   addedScripts: readonly string[];
 }
 
-function requestFor({ scope, grant, allowScripts = [] }: InstallContext, current: PackageState, text: string): Request {
+function requestFor(
+  { scope, grant, infer, allowScripts = [] }: InstallContext,
+  current: PackageState,
+  text: string,
+): Request {
   const typed = parseSource(text);
   const place = localPathOf(scope, text);
   const entry = current.entries.find((each) =>
@@ -49,7 +53,7 @@ function requestFor({ scope, grant, allowScripts = [] }: InstallContext, current
     recorded,
     replaces: listed !== undefined && identify(listed).id !== id ? identify(listed).id : undefined,
     pinned: recorded !== undefined && recorded === listed ? lockedFor(current.lock, listed) : undefined,
-    grant: grant ? asGrant(grant) : grantOf(entry),
+    grant: grant ? asGrant(grant) : infer ? undefined : grantOf(entry),
     listedScripts: scriptsListedIn(entry),
     addedScripts: allowScripts,
   };

@@ -39,9 +39,11 @@ function planRollback(context: ScopeContext, current: ScopeState) {
   throw new PiError("NO_ROLLBACK", conflictCause(context, conflicts[0], conflicts), hint);
 }
 
-/** A yes lapses when a narrower grant is agreed to, so undoing a change of grant has to renew the earlier one. */
+/** A yes lapses when a narrower grant or an inferred list is agreed to, so undoing that has to renew the earlier one. */
 async function renewAnswers({ locations, scope }: ScopeContext, steps: readonly PackageStep[]): Promise<void> {
-  const regranted = steps.filter(({ before, after }) => grantOrNothing(before.entry) || grantOrNothing(after.entry));
+  const regranted = steps.filter(({ before, after }) =>
+    [before, after].some(({ entry, locked }) => grantOrNothing(entry) || locked?.inferred),
+  );
   if (regranted.length === 0) return;
   const packages = regranted.flatMap(({ before }) => before.entry ?? []);
   const consent = readConsent(locations, scope);

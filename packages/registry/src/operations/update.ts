@@ -1,5 +1,6 @@
-import { toPiError } from "@pi-market/core/base/errors";
+import { PiError, toPiError } from "@pi-market/core/base/errors";
 import { addedCapabilities } from "@pi-market/core/capabilities/compare";
+import { isInferable } from "@pi-market/core/capabilities/inference";
 import { peerFits } from "@pi-market/core/resources/manifest";
 import { type Consent, readConsent } from "@pi-market/core/trust/consent";
 import type { TrustItem } from "@pi-market/core/trust/item";
@@ -7,6 +8,7 @@ import semver from "semver";
 import { chooseVersion } from "../fetch/choose-version.ts";
 import { type Fetcher, withFetcher } from "../fetch/fetcher.ts";
 import { type ConfiguredPackage, configuredPackages } from "../installed/configured.ts";
+import { installTarget } from "../installed/grant.ts";
 import { idOf, isLink, isOverlay } from "../plan/plan.ts";
 import { checkSource, readPolicy, whyRefused } from "../policy/policy.ts";
 import { formatSource, parseSource, showSource } from "../sources/source.ts";
@@ -42,17 +44,35 @@ async function latestSource(context: InstallContext, { source: recorded }: Confi
  * Build scripts add `full` to an item. Having agreed to the package's own is not having agreed to a wider manifest.
  * Having agreed only to a dependency's covers no new version, whose author chooses what code bears that name.
  */
-function widens({ locked, capabilities: held }: ConfiguredPackage, { capabilities = ["full"] }: TrustItem): boolean {
+function widens({ locked, capabilities: held, item }: ConfiguredPackage, next: TrustItem): boolean {
+  const { capabilities = ["full"], inferred } = next;
+  // Code that needs no capability is still more than none.
+  if (inferred && item.undeclared && !item.inferred) return true;
   const isForOwnScripts = locked?.allowScripts?.includes(locked.name) && capabilities.length > 1;
   const asked = isForOwnScripts ? capabilities.filter((each) => each !== "full") : capabilities;
   return addedCapabilities(held, asked).length > 0;
 }
 
+/** `--yes` never takes a package out of its inferred list: a hostile release would only have to declare what it wants. */
+function refuseUnread({ scope }: InstallContext, old: ConfiguredPackage, next: TrustItem, source: string): void {
+  const beyond = addedCapabilities(old.item.capabilities ?? [], next.capabilities ?? []).filter(
+    (each) => !isInferable(each),
+  );
+  if (!old.locked?.inferred || beyond.length === 0) return;
+  const cause = `it ran under inferred capabilities, and ${next.version} declares ${beyond.join(", ")}, which --yes does not agree to`;
+  const command = `pi install ${installTarget(scope, source, source === old.source).join(" ")}`;
+  throw new PiError(
+    "CONSENT_NEEDED",
+    cause,
+    `Update it in a terminal, without --yes. Or take it by name: \`${command}\`.`,
+  );
+}
+
 /** A tree that has left the store cannot show that it had no code, but the answer to it can. */
 function asAgreed(old: ConfiguredPackage, answers: Consent): ConfiguredPackage {
-  const wasCodeless =
-    old.state === "missing" && old.item.undeclared && answers.previous(old.item)?.capabilities?.length === 0;
-  return wasCodeless ? { ...old, capabilities: [], item: { ...old.item, capabilities: [] } } : old;
+  const { capabilities, inferred } = answers.previous(old.item) ?? {};
+  const wasCodeless = old.state === "missing" && old.item.undeclared && capabilities?.length === 0 && !inferred;
+  return wasCodeless ? { ...old, capabilities: [], item: { ...old.item, capabilities: [], inferred: undefined } } : old;
 }
 
 /** The locked version of an npm package, while it can still be used. An update takes none that is older. */
@@ -81,6 +101,7 @@ async function updateOne(
   const askConsent: InstallContext["askConsent"] = async (entries) => {
     const open = entries.filter(({ item }) => !isItself(item) || !isCovered(item));
     if (open.length === 0) return true;
+    for (const { item } of open) if (context.unattended && isItself(item)) refuseUnread(context, old, item, wanted);
     // What runs now is the measure, and after a rollback that is not what was last agreed to.
     return context.askConsent(
       open.map((entry) => (isTrusted && isItself(entry.item) ? { ...entry, previous: old.item } : entry)),

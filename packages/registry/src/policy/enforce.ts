@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { withinGrant } from "@pi-market/core/capabilities/grant";
 import type { Scope } from "@pi-market/core/config/locations";
+import { heldCapabilities } from "../lock/inferred.ts";
 import type { LockedPackage } from "../lock/schema.ts";
 import { modulesIn, nameAt, packageJsonIn } from "../store/modules.ts";
 import { checkDependency, checkPackage, type Policy } from "./policy.ts";
@@ -8,7 +8,7 @@ import { checkDependency, checkPackage, type Policy } from "./policy.ts";
 /** Holds a package to the user's policy. Scripts count as `full`, and what they are built with as dependencies. */
 export function enforcePolicy(policy: Policy, scope: Scope, source: string, locked: LockedPackage, grant?: string[]) {
   const { name, version } = locked;
-  const held = withinGrant(locked.capabilities, grant);
+  const held = heldCapabilities(locked, grant);
   const capabilities = locked.allowScripts ? [...held, "full"] : held;
   const confinable = locked.undeclared && !locked.allowScripts;
   for (const dependencies of [locked.dependencies, locked.buildDependencies]) {

@@ -35,6 +35,7 @@ interface Row {
   reason?: string;
   peer?: string;
   capabilities: string[];
+  inferred?: boolean;
   grant?: string[];
   confinement?: ConfinementLevel;
   path?: string;
@@ -53,6 +54,7 @@ function rowsOf(verdicts: readonly Verdict[], level: ConfinementLevel, project?:
       reason,
       peer: each.peer,
       capabilities: each.capabilities,
+      inferred: each.inferred,
       grant: each.grant,
       confinement: each.locked && (each.capabilities.includes("full") ? "none" : level),
       path: each.dir,
@@ -74,16 +76,16 @@ function rowsOf(verdicts: readonly Verdict[], level: ConfinementLevel, project?:
   return [...packages, ...switches];
 }
 
-function linesFor({ name, version, source, scope, status, reason, capabilities, grant, confinement }: Row): string[] {
+function linesFor(row: Row): string[] {
+  const { name, version, source, scope, status, reason, capabilities, inferred, grant, confinement } = row;
+  const origin = grant ? ", by --grant" : inferred ? ", inferred" : "";
   const title = style("bold", printableLine(version ? `${name}@${version}` : name), process.stdout);
   const access = capabilities.includes("full") ? "full access" : capabilities.join(", ") || "no capabilities";
   const advice = scope === "user" ? NOTES[status]?.replace("pi install", "pi install --global") : NOTES[status];
   const note = reason ? printableLine(reason) : advice;
   return [
     `  ${title}  ${style("dim", printableLine(source), process.stdout)}`,
-    ...(confinement
-      ? [`    ${printableLine(access)}${grant ? ", by --grant" : ""} (confinement: ${confinement})`]
-      : []),
+    ...(confinement ? [`    ${printableLine(access)}${origin} (confinement: ${confinement})`] : []),
     ...(note ? [`    ${style("yellow", note, process.stdout)}`] : []),
   ];
 }

@@ -20,6 +20,7 @@ export const packageCommands: CommandRow[] = [
     usage: "install [source...]",
     summary: "install packages in this project, or with no source restore those in its lock",
     examples: [
+      "install pi-aliases",
       "install pi-aliases --grant commands,session",
       "install @acme/ext-jira@^1.2",
       "install git:github.com/acme/tools@v1",
@@ -35,7 +36,7 @@ export const packageCommands: CommandRow[] = [
       { flags: "--frozen", description: "fail where settings and the lock disagree" },
       {
         flags: "--grant <capabilities>",
-        description: "confine the package to these, as in commands,session; full lifts the limit",
+        description: "hold the package to these, as in commands,session; full sets no limit",
         repeatable: true,
       },
       {

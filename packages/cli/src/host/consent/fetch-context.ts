@@ -3,6 +3,7 @@ import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { InstallContext } from "@pi-market/registry/operations/context";
 import { progress } from "../../io/progress.ts";
 import { report } from "../../io/report.ts";
+import { inferenceFor } from "../packages/inference.ts";
 import { askAboutNpmrc, askConsent } from "./ask.ts";
 import { headingFor } from "./consent-ui.ts";
 
@@ -23,6 +24,8 @@ export function fetchContext(verb: string, nearest: Locations, scope: Scope, opt
     scope,
     dryRun: options.dryRun,
     askConsent: (entries) => askConsent(heading, entries, { yes: options.yes || options.dryRun }),
+    unattended: options.yes && !options.dryRun,
+    ...inferenceFor(locations.agentDir, Boolean(options.check)),
     checkLoads: options.check ? checkLoads : undefined,
     expectCheck: options.check ? async () => (await import("../load-check/check.ts")).expectCheck() : undefined,
     askAboutNpmrc: askAboutNpmrc(options),

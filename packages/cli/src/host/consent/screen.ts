@@ -16,7 +16,8 @@ interface ScreenOptions {
   codeFirst?: boolean;
 }
 
-const GRANT_OFFER = "To confine it, install it with --grant and what it may do, as in --grant tools,commands.";
+const ASKS_FIRST = "any host, key, variable or secret file, and anything else not listed";
+const MAX_NAMED = 4;
 const NO_CODE = "It has no extensions, so pi runs no code of it. You are asked again if it gains any.";
 const MAX_TITLE = 200;
 const MAX_FACT = 2000;
@@ -39,8 +40,8 @@ export async function inspectMachine({ agentDir, projectRoot }: Locations): Prom
 const isCrowded = (lead: number, width: number): boolean => width < NARROW && width - lead < MIN_ROOM;
 
 /** Declaring nothing gives `full` to all but a package that was seen to have no code. */
-const isCodeless = ({ undeclared, grant, capabilities }: TrustItem): boolean =>
-  Boolean(undeclared) && !grant && capabilities?.length === 0;
+const isCodeless = ({ undeclared, inferred, grant, capabilities }: TrustItem): boolean =>
+  Boolean(undeclared) && !inferred && !grant && capabilities?.length === 0;
 const runs = ({ item }: ConsentEntry): boolean => item.code && !isCodeless(item);
 
 /** Breaks text at the width, under its own start, so that outside text never begins a line at our margin. */
@@ -64,10 +65,8 @@ function titleLine({ item, previous, isTrusted }: ConsentEntry, { paint }: Scree
   return `  ${paint("bold", name.trim())} ${paint("dim", `(${note})`)}`;
 }
 
-function factLines({ item }: ConsentEntry, { width, paint }: ScreenOptions): string[] {
-  const facts = (item.facts ?? []).map(
-    ([label, value]) => [printableLine(label, MAX_COLUMN), truncateFact(value)] as const,
-  );
+function labelledLines(rows: NonNullable<TrustItem["facts"]>, { width, paint }: ScreenOptions): string[] {
+  const facts = rows.map(([label, value]) => [printableLine(label, MAX_COLUMN), truncateFact(value)] as const);
   const column = Math.max(0, ...facts.map(([label]) => label.length)) + 2;
   if (isCrowded(column + 4, width))
     return facts.flatMap(([label, value]) => [
@@ -79,8 +78,25 @@ function factLines({ item }: ConsentEntry, { width, paint }: ScreenOptions): str
   );
 }
 
-function accessLines({ item, previous }: ConsentEntry, { machine, width, paint }: ScreenOptions): string[] {
-  const { kind, capabilities, undeclared, grant } = item;
+const factLines = ({ item }: ConsentEntry, options: ScreenOptions): string[] =>
+  labelledLines(item.facts ?? [], options);
+
+function firstFew(names: readonly string[]): string {
+  const shown = names.slice(0, MAX_NAMED).map((name) => printableLine(name, MAX_TITLE));
+  return shown.join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "");
+}
+
+/** What an inferred list leaves out: what the package will ask for, and what it cannot do at all. */
+function beyondInferred({ asks = [], needsFull }: TrustItem): NonNullable<TrustItem["facts"]> {
+  const rows: [string, string][] = [["Asks first for", ASKS_FIRST]];
+  if (asks.length > 0) rows.push(["Likely to ask", firstFew(asks)]);
+  if (needsFull) rows.push(["Cannot use", firstFew(needsFull.uses)], ["For full access", needsFull.command]);
+  return rows;
+}
+
+function accessLines({ item, previous }: ConsentEntry, options: ScreenOptions): string[] {
+  const { machine, width, paint } = options;
+  const { capabilities, undeclared, inferred, grant } = item;
   if (!capabilities) return [];
   if (isCodeless(item)) return wrapIndented("    ", 4, NO_CODE, width);
   const before = previous?.capabilities;
@@ -104,10 +120,12 @@ function accessLines({ item, previous }: ConsentEntry, { machine, width, paint }
   if (undeclared)
     intro = `It declares no capabilities, ${grant ? "and --grant confines it. It may" : "so it gets full access"}:`;
   if (rows.length === 0) intro = grant ? "Under --grant, it has no capabilities." : "It asks for no capabilities.";
-  const offer = undeclared && !grant && kind === "package" ? wrapIndented("    ", 4, GRANT_OFFER, width) : [];
+  if (inferred)
+    intro = `It runs confined, under capabilities inferred from its code${rows.length > 0 ? ". It may:" : ": none."}`;
+  const beyond = inferred ? labelledLines(beyondInferred(item), options) : [];
   const gone =
     dropped.length > 0 ? wrapIndented("    ", 4, printableLine(`No longer: ${dropped.join(", ")}`), width) : [];
-  return [`    ${intro}`, ...rows, ...gone, ...offer];
+  return [...wrapIndented("    ", 4, intro, width), ...rows, ...gone, ...beyond];
 }
 
 function footnotes(entries: readonly ConsentEntry[], { machine, width }: ScreenOptions): string[] {

@@ -73,12 +73,18 @@ export function expectCheck(): void {
 export async function checkLoads(
   source: ExtensionSource,
   { agentDir }: Pick<Locations, "agentDir">,
-): Promise<RegisteredNames> {
+): Promise<RegisteredNames & { stoppedAt?: string }> {
   // Leaves what the consent screen found out about bubblewrap where the load check looks for it.
   if (!source.capabilities.includes("full")) await kernelObstacle("launch");
   try {
-    const { extensions } = await runLoadCheckInTempFolder({ sources: [source], agentDir });
+    // Nobody is asked during a check.
+    const { extensions, denials } = await runLoadCheckInTempFolder({
+      sources: [{ ...source, inferred: false }],
+      agentDir,
+    });
     const { error, tools = [], commands = [] } = extensions[0] ?? {};
+    const stoppedAt = denials.at(-1)?.capability;
+    if (error && source.inferred && stoppedAt && stoppedAt !== "full") return { tools, commands, stoppedAt };
     if (error) throw new PiError(error.code, error.message, error.hint);
     return { tools, commands };
   } catch (error) {

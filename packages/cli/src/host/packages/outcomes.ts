@@ -1,7 +1,7 @@
 import { printableLine } from "@pi-market/core/base/printable";
 import { addedCapabilities } from "@pi-market/core/capabilities/compare";
-import { withinGrant } from "@pi-market/core/capabilities/grant";
 import type { Scope } from "@pi-market/core/config/locations";
+import { heldCapabilities } from "@pi-market/registry/lock/inferred";
 import type { Failure, Outcome } from "@pi-market/registry/operations/context";
 import type { RecordedPackage } from "@pi-market/registry/plan/plan";
 import { printJson } from "../../io/print-json.ts";
@@ -31,10 +31,10 @@ type Verbs = Partial<Record<Action, string[]>>;
 export function summarize({ action, name, from, to, tools, commands, skippedScripts }: PrintedOutcome) {
   const { source, locked, grant } = to ?? from ?? {};
   const previous = action === "update" ? from?.locked : undefined;
-  const capabilities = locked && withinGrant(locked.capabilities, grant);
+  const capabilities = locked && heldCapabilities(locked, grant);
   const isRegranted = action === "update" && String(from?.grant) !== String(grant);
   // A link has no lock entry to say what it declared before.
-  const before = (previous ?? (isRegranted ? locked : undefined))?.capabilities;
+  const before = previous ?? (isRegranted ? locked : undefined);
   return {
     // Locking an entry that only settings named is its first install.
     action: action === "update" && !previous && !isRegranted ? "add" : action,
@@ -45,8 +45,9 @@ export function summarize({ action, name, from, to, tools, commands, skippedScri
     commit: locked?.commit,
     previousCommit: previous?.commit,
     capabilities,
+    inferred: (locked?.inferred && !grant) || undefined,
     grant,
-    addedCapabilities: before && addedCapabilities(withinGrant(before, from?.grant), capabilities ?? []),
+    addedCapabilities: before && addedCapabilities(heldCapabilities(before, from?.grant), capabilities ?? []),
     tools,
     commands,
     skippedScripts,
@@ -63,6 +64,7 @@ export function linesFor(change: ReturnType<typeof summarize>, dryRun: boolean |
       change.grant && change.capabilities && action !== "remove"
         ? [change.capabilities.join(", ") || "no capabilities"]
         : [],
+    "Confined, as inferred, to": change.inferred && action !== "remove" ? (change.capabilities ?? []) : [],
     "Added capabilities": change.addedCapabilities ?? [],
     Tools: tools,
     Commands: commands.map((command) => `/${command}`),

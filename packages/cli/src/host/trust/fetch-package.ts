@@ -1,9 +1,10 @@
 import { PiError, toPiError } from "@pi-market/core/base/errors";
-import { withinGrant } from "@pi-market/core/capabilities/grant";
 import type { Locations } from "@pi-market/core/config/locations";
 import type { ConfiguredPackage } from "@pi-market/registry/installed/configured";
+import { heldCapabilities } from "@pi-market/registry/lock/inferred";
 import { sourceOf } from "@pi-market/registry/sources/source";
 import { treeDir } from "@pi-market/registry/store/layout";
+import { inferenceFor } from "../packages/inference.ts";
 import type { FetchOptions } from "./packages.ts";
 import { upstreamVersion } from "./upstream-version.ts";
 
@@ -15,7 +16,7 @@ export async function fetchPackage(
 ): Promise<ConfiguredPackage> {
   const { scope, entry, name, state } = wanted;
   const progress = (message: string): void => report({ level: "info", message });
-  const context = { locations, scope, progress, report, npmrc };
+  const context = { locations, scope, progress, report, npmrc, ...inferenceFor(locations.agentDir) };
   try {
     if (state !== "unlocked") {
       const { restorePackages } = await import("@pi-market/registry/operations/restore");
@@ -29,7 +30,8 @@ export async function fetchPackage(
       ...wanted,
       state: "ready",
       locked,
-      capabilities: withinGrant(locked.capabilities, wanted.grant),
+      capabilities: heldCapabilities(locked, wanted.grant),
+      inferred: locked.inferred !== undefined,
       dir: treeDir(locations.agentDir, locked),
     };
   } catch (thrown) {

@@ -17,7 +17,7 @@ import { type OfType, ofType, type Verdict, withConsent } from "./items.ts";
 import { type FetchOptions, openPackage } from "./packages.ts";
 import { kindsOf } from "./scan.ts";
 
-type Rights = Pick<ExtensionSource, "name" | "capabilities" | "grant" | "trustModule">;
+type Rights = Pick<ExtensionSource, "name" | "capabilities" | "inferred" | "grant" | "trustModule">;
 type LoadOptions = RunSwitches & FetchOptions & { locations: Locations };
 
 /** Their `extensions` list keeps the `builtin:` entries alone, in order of rising priority. Paths are resources by now. */

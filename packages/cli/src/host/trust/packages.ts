@@ -46,6 +46,7 @@ export interface OpenedPackage {
   dir: string;
   files: Files;
   capabilities: string[];
+  inferred?: boolean;
   grant?: Grant;
   trustModule?: string;
 }
@@ -59,12 +60,12 @@ export async function readPackage(
   dir: string,
   deltas: readonly Filters[] = [],
 ): Promise<OpenedPackage> {
-  const { name, capabilities, grant: granted, scope, source } = found;
+  const { name, capabilities, inferred, grant: granted, scope, source } = found;
   const manifest = readManifest(dir);
   // The lock is only a claim about the package.
   checkPeer(name, manifest.peer);
   const trustModule = manifest.trustItems && join(dir, manifest.trustItems);
-  const opened = { dir, capabilities, trustModule, files: await filesOf(dir, manifest, found, deltas) };
+  const opened = { dir, capabilities, inferred, trustModule, files: await filesOf(dir, manifest, found, deltas) };
   if (!granted) return opened;
   const { installTarget } = await import("@pi-market/registry/installed/grant");
   return { ...opened, grant: { granted, declared: manifest.capabilities, target: installTarget(scope, source) } };
