@@ -47,7 +47,7 @@ function setGrant(user: User, grant: string[] | undefined): void {
 
 test("a grant confines, is recorded in settings, and can be changed, undone and lifted with no new fetch", async () => {
   const user = registry.newUser();
-  expect(await refuses(user, "CONSENT_NEEDED", "install", "plain")).toMatch(/full access[\s\S]*with --grant/);
+  expect(await refuses(user, "CONSENT_NEEDED", "install", "plain")).toContain("inferred from its code");
   const screen = await refuses(user, "CONSENT_NEEDED", "install", "plain", "--grant", "commands");
   expect(screen).toContain("--grant confines it");
   expect(screen).not.toMatch(/full access/);
@@ -70,7 +70,7 @@ test("a grant confines, is recorded in settings, and can be changed, undone and 
   expect(await peek(user)).toBe(CONFINED);
 
   await grant(user, "plain", "full");
-  expect(projectFile(user, "settings.json").packages).toEqual(["npm:plain@^1.0.0"]);
+  expect(projectFile(user, "settings.json").packages).toEqual([{ source: "npm:plain@^1.0.0", grant: ["full"] }]);
   await grant(user, "plain", "commands");
   await succeeds(user, "rollback");
   expect(await peek(user)).toBe(OPEN);
@@ -80,7 +80,7 @@ test("a grant confines, is recorded in settings, and can be changed, undone and 
 
 test("a teammate gets it, and a pull that widens or removes it asks again, even after a yes to full access", async () => {
   const [first, mate] = [registry.newUser(), registry.newUser()];
-  await succeeds(first, "install", "plain", "--yes");
+  await grant(first, "plain", "full");
   await grant(first, "plain", "commands");
   for (const name of ["settings.json", "pi-lock.json"])
     writeFiles(mate.project, { [`.pi/${name}`]: projectFile(first, name) });
@@ -151,7 +151,7 @@ test("a failed load check, command or tool gives the command that mends it", asy
 test("policy judges what the package gets", async () => {
   const user = registry.newUser();
   writeFiles(user.agentDir, { "settings.json": { policy: { denyCapabilities: ["full", "steer"] } } });
-  expect(await refuses(user, "POLICY_DENIED", "install", "plain", "--yes")).toContain("--grant");
+  expect(await refuses(user, "POLICY_DENIED", "install", "plain", "--grant", "full", "--yes")).toContain("--grant");
   await refuses(user, "POLICY_DENIED", "install", "plain", "--grant", "commands,steer", "--yes");
   await grant(user, "plain", "commands");
   rmSync(join(user.agentDir, "store"), { recursive: true });

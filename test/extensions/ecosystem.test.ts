@@ -18,7 +18,7 @@ async function withPackage(spec: string, names: string[], script: Script) {
   const user = connectedUser();
   const model = await startModelServer(script);
   model.configure(user);
-  await succeeds(user, "install", spec, "--yes");
+  await succeeds(user, "install", spec, "--grant", "full", "--yes");
   const { extensions, findings } = JSON.parse((await succeeds(user, "doctor", "--json")).stdout);
   const [{ tools, commands }] = extensions;
   expect([...tools, ...commands.map((name: string) => `/${name}`)]).toEqual(expect.arrayContaining(names));

@@ -29,7 +29,7 @@ test.each([
   expect((await succeeds(user, "update", ...scope)).stdout).toContain(`Updated ${name}@1.1.0`);
   await publish({ ...prompts(name, "1.2.0"), ...CODE });
   if (isPruned) rmSync(join(user.agentDir, "store"), { recursive: true });
-  expect(await refuses(user, "CONSENT_NEEDED", "update", ...scope)).toMatch(/gets full access:\n +\+ ⚠ full/);
+  expect(await refuses(user, "CONSENT_NEEDED", "update", ...scope)).toContain("inferred from its code");
 });
 
 test("the lock says what the package declares", async () => {
@@ -38,16 +38,16 @@ test("the lock says what the package declares", async () => {
   await succeeds(user, "install", "locked", "--yes");
   expect(projectFile(user, "pi-lock.json").packages["npm:locked@^1.0.0"]).toEqual({
     ...{ name: "locked", version: "1.0.0", integrity: expect.any(String) },
-    ...{ capabilities: ["full"], undeclared: true, prompts: ["prompts/review.md"] },
+    ...{ capabilities: ["full"], undeclared: true, inferred: [], prompts: ["prompts/review.md"] },
   });
 });
 
 test.each([
-  ["lister", { pi: { prompts: ["prompts"], trustItems: "./trust.ts" } }, []],
-  ["builder", { scripts: { postinstall: "true" } }, ["--allow-scripts", "builder"]],
-])("a %s has code, though it has no extension", async (name, manifest, flags) => {
+  ["lister", { pi: { prompts: ["prompts"], trustItems: "./trust.ts" } }, [], /Cannot use +"pi.trustItems"/],
+  ["builder", { scripts: { postinstall: "true" } }, ["--allow-scripts", "builder"], /full access/],
+])("a %s has code, though it has no extension", async (name, manifest, flags, said) => {
   await publish({ ...prompts(name, "1.0.0", manifest), "trust.ts": "export default () => [];\n" });
-  expect(await refuses(newUser(), "CONSENT_NEEDED", "install", name, ...flags)).toContain("gets full access");
+  expect(await refuses(newUser(), "CONSENT_NEEDED", "install", name, ...flags)).toMatch(said);
 });
 
 test("a linked folder that gains code is asked about, and a global one says that it would not be", async () => {
@@ -71,9 +71,9 @@ test("info knows a package with no code by its files, and search says that a lis
   expect(info).toContain(NO_CODE);
   expect(info).not.toContain("full access");
   expect(await said("search", "shown")).toContain("unknown until fetched");
-  expect(await said("info", "coded")).toContain("gets full access");
+  expect(await said("info", "coded")).toContain("inferred from its code");
   writeFiles(user.project, { ".pi/settings.json": { packages: [{ source: "npm:shown", allowScripts: ["shown"] }] } });
-  expect(await said("info", "shown")).toContain("gets full access");
+  expect(await said("info", "shown")).not.toContain(NO_CODE);
 });
 
 test("the preview of a publish shows no access without code, and the first code as asking for more", async () => {
@@ -84,5 +84,5 @@ test("the preview of a publish shows no access without code, and the first code 
   expect(codeless).toContain(NO_CODE);
   expect(codeless).not.toContain("full access");
   writeFiles(user.project, CODE);
-  expect(await preview()).toContain("It asks for more than 1.0.0 did: full");
+  expect(await preview()).toContain("inferred from its code");
 });

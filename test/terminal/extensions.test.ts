@@ -149,11 +149,11 @@ test("a package without a manifest can be installed confined, unless it has no c
   await pick(terminal, "A bare-prompts", "bare-prompts");
   const page = await terminal.waitFor("Install in this project");
   expect(page).toContain("pi runs no code of it");
-  expect(page).not.toMatch(/Install confined|full access/);
+  expect(page).not.toMatch(/Install with a grant|full access/);
   terminal.press("Escape");
 
   await pick(terminal, "A bare-code", "bare-code");
-  await pick(terminal, "Install in this project", "Install confined");
+  await pick(terminal, "Install in this project", "Install with a grant");
   await terminal.waitFor("What may it do?");
   terminal.press("commands", "Enter");
   await answer(terminal, "Do you agree?", "Yes");

@@ -7,7 +7,7 @@ export const withoutInferred = ({ inferred: _inferred, ...proven }: LockedPackag
 
 /** What a locked package may do. A grant takes the place of what was inferred. */
 export const heldCapabilities = ({ capabilities, inferred }: LockedPackage, grant?: string[]): string[] =>
-  withinGrant(grant ? capabilities : (inferred ?? capabilities), grant);
+  withinGrant(grant ? capabilities : (inferred?.filter(isInferable) ?? capabilities), grant);
 
 /** Anyone can write a lock. This is the first of its `inferred` that no inference could have given. */
 export const neverInferred = ({ inferred, undeclared }: LockedPackage): string | undefined =>

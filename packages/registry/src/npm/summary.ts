@@ -24,8 +24,10 @@ export interface Summary {
   capabilities?: string[];
   /** Set where the listing has no `pi` field, which some registries drop, so only the tarball can say. */
   unknown?: boolean;
-  /** Set where it gets `full` because it declares nothing. */
+  /** Set where it declares nothing, which a manifest reads as `full`. */
   undeclared?: boolean;
+  /** Set where an install here would confine it to inferred capabilities instead. */
+  inferred?: boolean;
   /** Set where its files show that it has no code to use `full` with. A listing cannot show that. */
   codeless?: boolean;
   /** The one that an install here would keep. `capabilities` is still what the package asks for. */
@@ -60,15 +62,16 @@ export function manifestFacts(
   { name, version }: { name: string; version: string },
   packageJson: Record<string, unknown>,
   policy: Policy,
-  grant?: string[],
+  { grant, hasFullAccess }: { grant?: string[]; hasFullAccess?: boolean } = {},
 ): Partial<Summary> {
   const unmet = unmetPeer(packageJson);
   const facts: Partial<Summary> = { description: textOf(packageJson.description), peer: unmet, fits: !unmet };
   try {
     const { peer, capabilities, undeclared } = parseManifest(packageJson, name);
-    Object.assign(facts, { peer, capabilities, undeclared, grant });
+    const inferred = (undeclared && !grant && !hasFullAccess) || undefined;
+    Object.assign(facts, { peer, capabilities, undeclared, inferred, grant });
     // What will be inferred is not known from a manifest.
-    const held = undeclared && !grant ? [] : withinGrant(capabilities, grant);
+    const held = inferred ? [] : withinGrant(capabilities, grant);
     checkPackage(policy, { name, version, source: `npm:${name}`, capabilities: held });
     return facts;
   } catch (error) {

@@ -4,6 +4,7 @@ import { PiError } from "@pi-market/core/base/errors";
 import { readText } from "@pi-market/core/base/files";
 import { withTempFolder } from "@pi-market/core/base/folders";
 import { isRecord } from "@pi-market/core/base/record";
+import type { Inference } from "@pi-market/core/capabilities/inference";
 import { parseManifest } from "@pi-market/core/resources/manifest";
 import { packageFiles } from "@pi-market/core/resources/package-files";
 import { chooseVersion, type NpmRequest } from "../fetch/choose-version.ts";
@@ -13,6 +14,7 @@ import type { HeldBack } from "../npm/release-age.ts";
 import { dependencyTables, runtimeNeeds } from "../npm/runtime-needs.ts";
 import { listedFacts, manifestFacts, type Summary, textOf } from "../npm/summary.ts";
 import { candidateVersions } from "../npm/versions.ts";
+import type { InstallContext } from "../operations/context.ts";
 import type { Policy } from "../policy/policy.ts";
 import { packageJsonIn } from "../store/modules.ts";
 import { unpack } from "../store/unpack.ts";
@@ -30,23 +32,22 @@ export interface PackageInfo extends Summary {
   /** How many it has of each kind. */
   resources?: Record<string, number>;
   readme?: string;
+  /** From its own source. An install may add to it, from dependencies and a trial load. */
+  inference?: Inference;
 }
 
 /** What a package's entry in settings has, and an install would keep. */
 export interface EntryOptions {
   grant?: string[];
   allowScripts?: string[];
+  /** Set where it is installed with full access, which an install leaves it. */
+  hasFullAccess?: boolean;
 }
 
 export function readmeIn(dir: string): string | undefined {
   const files = readdirSync(dir, { withFileTypes: true }).flatMap((each) => (each.isFile() ? each.name : []));
   const name = files.sort().find((each) => /^readme(\.(md|markdown|txt))?$/i.test(each));
   return name && readText(join(dir, name));
-}
-
-async function countResources(dir: string, name: string): Promise<Record<string, number>> {
-  const files = await packageFiles(dir, parseManifest(packageJsonIn(dir), name), {});
-  return Object.fromEntries(Object.entries(files).map(([kind, paths]) => [kind, paths.length]));
 }
 
 async function unpackVersion(client: RegistryClient, request: NpmRequest, newest: string, newPath: () => string) {
@@ -69,17 +70,20 @@ export async function packageInfo(
   client: RegistryClient,
   policy: Policy,
   request: NpmRequest,
-  { grant, allowScripts }: EntryOptions = {},
+  { inferCapabilities, ...terms }: EntryOptions & Pick<InstallContext, "inferCapabilities">,
 ): Promise<PackageInfo> {
   const { name, selector } = request;
+  const { grant, allowScripts } = terms;
   const listing = await client.listing(name);
   const versions = candidateVersions(listing, selector);
   return withTempFolder("info", async (scratch) => {
     const newPath = (): string => mkdtempSync(join(scratch, "v"));
     const { pin, dir, heldBack, refusal } = await unpackVersion(client, request, versions[0] ?? "", newPath);
     const manifest = packageJsonIn(dir);
-    const facts = manifestFacts(pin, manifest, policy, grant);
-    const resources = facts.capabilities && (await countResources(dir, name));
+    const facts = manifestFacts(pin, manifest, policy, terms);
+    const files = facts.capabilities && (await packageFiles(dir, parseManifest(manifest, name), {}));
+    const resources = files && Object.fromEntries(Object.entries(files).map(([kind, paths]) => [kind, paths.length]));
+    const entries = (facts.inferred && files?.extensions) || [];
     const isEmpty = resources && Object.values(resources).every((count) => count === 0);
     const dependencies = dependencyTables(runtimeNeeds(manifest)).flatMap(Object.keys);
     // A manifest may name files of its dependencies, which are not fetched here.
@@ -93,6 +97,7 @@ export async function packageInfo(
       ...listedFacts(listing, pin.version),
       ...facts,
       codeless: isCodeless(dir, { undeclared: facts.undeclared, allowScripts }, grant) || undefined,
+      inference: entries.length > 0 ? await inferCapabilities(dir, entries) : undefined,
       problem,
       installable: !problem,
       heldBack,

@@ -5,9 +5,11 @@ import { readPackageJson } from "@pi-market/core/base/json";
 import { printableLine } from "@pi-market/core/base/printable";
 import { addedCapabilities } from "@pi-market/core/capabilities/compare";
 import type { Run } from "@pi-market/core/extensions/types/command-row";
+import { packageFiles } from "@pi-market/core/resources/package-files";
 import { isCodeless } from "@pi-market/registry/installed/codeless";
 import { lastPublished } from "@pi-market/registry/npm/last-published";
 import { askYesNo, canAsk, consentNeeded, showConsent } from "../../host/consent/ask.ts";
+import { inferCapabilities } from "../../host/packages/inference.ts";
 import { report } from "../../io/report.ts";
 import { checkPackageFolder, passes } from "./check/check-package.ts";
 import { reportText } from "./check.ts";
@@ -48,7 +50,12 @@ export const run: Run<Options> = async ([folder], options) => {
   }
 
   const { name = "", version = "", undeclared } = result.manifest;
-  const capabilities = isCodeless(dir, result.manifest) ? [] : result.manifest.capabilities;
+  const codeless = isCodeless(dir, result.manifest);
+  const inferred = undeclared && !codeless;
+  const inference = inferred
+    ? await inferCapabilities(dir, (await packageFiles(dir, result.manifest)).extensions)
+    : undefined;
+  const capabilities = codeless ? [] : (inference ?? result.manifest).capabilities;
   const { registry, versions, last } = await lastPublished(dir, options);
   if (versions.includes(version)) {
     throw new PiError(
@@ -59,7 +66,7 @@ export const run: Run<Options> = async ([folder], options) => {
   }
   const item = { kind: "package", id: name, digest: "", code: true, title: name, version, capabilities, undeclared };
   await showConsent(`Users will see this ${last ? "when they update" : "when they install it"}`, [
-    { item, previous: last },
+    { item: { ...item, inferred, asks: inference?.asks }, previous: last },
   ]);
   const added = last ? addedCapabilities(last.capabilities, capabilities) : [];
   if (added.length > 0) {

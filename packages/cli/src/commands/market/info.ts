@@ -4,6 +4,7 @@ import type { Run } from "@pi-market/core/extensions/types/command-row";
 import { packageInfo } from "@pi-market/registry/search/info";
 import { parseSource } from "@pi-market/registry/sources/source";
 import { factLines, termsHere } from "../../host/packages/fact-lines.ts";
+import { inferCapabilities } from "../../host/packages/inference.ts";
 import { summaryLines } from "../../host/packages/summary-lines.ts";
 import { printJson } from "../../io/print-json.ts";
 import { type MarketOptions, withMarket } from "./with-market.ts";
@@ -15,7 +16,10 @@ export const run: Run<MarketOptions & { readme?: boolean }> = async ([typed = ""
     throw new PiError("USAGE", "`pi info` takes the name of a package in a registry", hint);
   }
   return withMarket(options, async ({ client, policy, machine, locations }) => {
-    const info = await packageInfo(client, policy, source, await termsHere(locations, source.name));
+    const info = await packageInfo(client, policy, source, {
+      ...(await termsHere(locations, source.name)),
+      inferCapabilities,
+    });
     if (options.json) printJson({ ...info, readme: options.readme ? info.readme : undefined });
     else if (!options.readme)
       process.stdout.write(`${[...summaryLines(info, machine), ...factLines(info)].join("\n")}\n`);

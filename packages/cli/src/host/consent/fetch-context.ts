@@ -25,7 +25,7 @@ export function fetchContext(verb: string, nearest: Locations, scope: Scope, opt
     dryRun: options.dryRun,
     askConsent: (entries) => askConsent(heading, entries, { yes: options.yes || options.dryRun }),
     unattended: options.yes && !options.dryRun,
-    ...inferenceFor(locations.agentDir, Boolean(options.check)),
+    ...inferenceFor(locations.agentDir, { check: Boolean(options.check) }),
     checkLoads: options.check ? checkLoads : undefined,
     expectCheck: options.check ? async () => (await import("../load-check/check.ts")).expectCheck() : undefined,
     askAboutNpmrc: askAboutNpmrc(options),

@@ -16,6 +16,7 @@ interface ScreenOptions {
   codeFirst?: boolean;
 }
 
+const GRANT_OFFER = "To confine it, install it with --grant and what it may do, as in --grant tools,commands.";
 const ASKS_FIRST = "any host, key, variable or secret file, and anything else not listed";
 const MAX_NAMED = 4;
 const NO_CODE = "It has no extensions, so pi runs no code of it. You are asked again if it gains any.";
@@ -96,7 +97,7 @@ function beyondInferred({ asks = [], needsFull }: TrustItem): NonNullable<TrustI
 
 function accessLines({ item, previous }: ConsentEntry, options: ScreenOptions): string[] {
   const { machine, width, paint } = options;
-  const { capabilities, undeclared, inferred, grant } = item;
+  const { kind, capabilities, undeclared, inferred, grant } = item;
   if (!capabilities) return [];
   if (isCodeless(item)) return wrapIndented("    ", 4, NO_CODE, width);
   const before = previous?.capabilities;
@@ -122,7 +123,8 @@ function accessLines({ item, previous }: ConsentEntry, options: ScreenOptions): 
   if (rows.length === 0) intro = grant ? "Under --grant, it has no capabilities." : "It asks for no capabilities.";
   if (inferred)
     intro = `It runs confined, under capabilities inferred from its code${rows.length > 0 ? ". It may:" : ": none."}`;
-  const beyond = inferred ? labelledLines(beyondInferred(item), options) : [];
+  const offer = undeclared && !grant && kind === "package" ? wrapIndented("    ", 4, GRANT_OFFER, width) : [];
+  const beyond = inferred ? labelledLines(beyondInferred(item), options) : offer;
   const gone =
     dropped.length > 0 ? wrapIndented("    ", 4, printableLine(`No longer: ${dropped.join(", ")}`), width) : [];
   return [...wrapIndented("    ", 4, intro, width), ...rows, ...gone, ...beyond];

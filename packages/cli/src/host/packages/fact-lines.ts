@@ -1,5 +1,7 @@
+import { tryOrUndefined } from "@pi-market/core/base/errors";
 import type { Locations } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
+import { configuredPackages } from "@pi-market/registry/installed/configured";
 import { grantOrNothing } from "@pi-market/registry/installed/grant";
 import { idOf, isOverlay } from "@pi-market/registry/plan/plan";
 import type { EntryOptions, PackageInfo } from "@pi-market/registry/search/info";
@@ -28,11 +30,17 @@ export function factLines(info: PackageInfo): string[] {
 }
 
 /** Those of the entry that is in force here. Settings that cannot be read do not stop a look at a registry. */
-export async function termsHere({ project, user }: Locations, name: string): Promise<EntryOptions> {
-  const files = await Promise.all(
-    [project ?? [], user].flat().map(({ dir }) => readSettings(dir).catch(() => undefined)),
-  );
-  const entries = files.flatMap((file) => file?.settings.packages ?? []);
-  const entry = entries.find((each) => idOf(each) === `npm:${name}` && !isOverlay(each));
-  return { grant: grantOrNothing(entry), allowScripts: typeof entry === "object" ? entry.allowScripts : undefined };
+export async function termsHere(locations: Locations, name: string): Promise<EntryOptions> {
+  for (const scope of [locations.project ?? [], locations.user].flat()) {
+    const entries = (await readSettings(scope.dir).catch(() => undefined))?.settings.packages;
+    const entry = entries?.find((each) => idOf(each) === `npm:${name}` && !isOverlay(each));
+    if (entry === undefined) continue;
+    const [found] = tryOrUndefined(() => configuredPackages(locations, scope, [entry])) ?? [];
+    return {
+      grant: grantOrNothing(entry),
+      allowScripts: typeof entry === "object" ? entry.allowScripts : undefined,
+      hasFullAccess: found?.locked?.undeclared && found.capabilities.includes("full"),
+    };
+  }
+  return {};
 }

@@ -1,12 +1,20 @@
+import { abortable } from "@pi-market/core/base/async";
 import type { InstallContext } from "@pi-market/registry/operations/context";
 
-/** Inference as an install takes it. The parser loads only for a package that declares nothing. */
-export const inferenceFor = (
+type Inferring = Pick<InstallContext, "inferCapabilities" | "widenByTrial">;
+
+/** The parser loads only for a package that declares nothing. */
+export const inferCapabilities: Inferring["inferCapabilities"] = async (dir, entries) =>
+  (await import("../infer/infer.ts")).inferCapabilities(dir, entries);
+
+/** Inference as an install takes it. With `check` off there is no trial load. */
+export function inferenceFor(
   agentDir: string,
-  withTrial = true,
-): Pick<InstallContext, "inferCapabilities" | "widenByTrial"> => ({
-  inferCapabilities: async (dir, entries) => (await import("../infer/infer.ts")).inferCapabilities(dir, entries),
-  widenByTrial: withTrial
-    ? async (source, found) => (await import("../infer/infer.ts")).widenByTrial(source, found, agentDir)
-    : undefined,
-});
+  { check = true, signal }: { check?: boolean; signal?: AbortSignal } = {},
+): Inferring {
+  const widenByTrial: Inferring["widenByTrial"] = async (source, found) => {
+    const trial = (await import("../infer/infer.ts")).widenByTrial(source, found, agentDir);
+    return signal ? abortable(signal, trial) : trial;
+  };
+  return { inferCapabilities, widenByTrial: check ? widenByTrial : undefined };
+}

@@ -1,5 +1,6 @@
 import { printableLine } from "@pi-market/core/base/printable";
 import { VERSION } from "@pi-market/core/base/version";
+import type { Inference } from "@pi-market/core/capabilities/inference";
 import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
 import type { Summary } from "@pi-market/registry/npm/summary";
 import { style } from "../../io/style.ts";
@@ -17,21 +18,37 @@ function fitLines({ fits, peer }: Summary): string[] {
   return [detail(peer ? `Fits this pi (it needs ${peer})` : "Fits this pi (it names no version)")];
 }
 
-function accessLines({ name, capabilities, undeclared, codeless, unknown }: Summary, machine: Machine): string[] {
-  if (unknown) return [detail(`What it may do is unknown until fetched: \`pi info ${name}\` shows it`)];
-  if (!capabilities) return [];
-  if (codeless) return [detail("It has no extensions, so pi runs no code of it")];
-  if (undeclared)
-    return [
-      warning(detail("⚠ It declares no capabilities, so any code in it gets full access unless --grant confines it")),
-    ];
-  if (capabilities.length === 0) return [detail("It asks for no capabilities")];
-  const rows = capabilities.map((capability) => {
+function capabilityLines(capabilities: readonly string[], machine: Machine): string[] {
+  return capabilities.map((capability) => {
     const described = describeCapability(capability, machine, capabilities);
     const line = detail(`${described.text} (${capability})`).trimStart();
     return described.warning ? warning(`  ⚠ ${line}`) : `    ${line}`;
   });
-  return [detail("It may:"), ...rows];
+}
+
+function inferredLines(inference: Inference | undefined, machine: Machine): string[] {
+  const intro = "It would run confined, under capabilities inferred from its code";
+  if (!inference) return [detail(intro)];
+  const { capabilities, asks, needsFull } = inference;
+  const uses = needsFull.map(({ what }) => what).join(", ");
+  return [
+    detail(`${intro}:`),
+    ...capabilityLines(capabilities, machine),
+    ...(asks.length > 0 ? [detail(`Likely to ask for: ${asks.join(", ")}`)] : []),
+    ...(uses ? [warning(detail(`Cannot use without --grant full: ${uses}`))] : []),
+  ];
+}
+
+function accessLines(summary: Summary & { inference?: Inference }, machine: Machine): string[] {
+  const { name, capabilities, undeclared, inferred, inference, grant, codeless, unknown } = summary;
+  if (unknown) return [detail(`What it may do is unknown until fetched: \`pi info ${name}\` shows it`)];
+  if (!capabilities) return [];
+  if (codeless) return [detail("It has no extensions, so pi runs no code of it")];
+  if (inferred) return inferredLines(inference, machine);
+  if (undeclared && grant) return [detail("It declares no capabilities")];
+  if (undeclared) return [warning(detail("⚠ It declares no capabilities, and is installed here with full access"))];
+  if (capabilities.length === 0) return [detail("It asks for no capabilities")];
+  return [detail("It may:"), ...capabilityLines(capabilities, machine)];
 }
 
 export function summaryLines(summary: Summary, machine: Machine): string[] {

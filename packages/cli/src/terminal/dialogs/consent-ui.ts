@@ -4,6 +4,7 @@ import type { Locations } from "@pi-market/core/config/locations";
 import type { AskAboutNpmrc } from "@pi-market/registry/npm/project-npmrc";
 import { adoptPackages } from "../../host/consent/adopt.ts";
 import { type ConsentUi, headingFor, NPMRC_HEADING, NPMRC_QUESTION } from "../../host/consent/consent-ui.ts";
+import { inferenceFor } from "../../host/packages/inference.ts";
 import type { OpenOptions } from "../../host/trust/gate.ts";
 import { confirm, decide } from "./consent.ts";
 import type { Dialogs } from "./dialogs.ts";
@@ -28,6 +29,7 @@ export function dialogConsentUi(dialogs: Dialogs, locations: Locations, report: 
       return withProgress(dialogs, heading, ({ signal, progress }) =>
         work({
           ...{ locations, scope, signal, progress, report },
+          ...inferenceFor(locations.agentDir, { signal }),
           askAboutNpmrc: npmrcInDialog(dialogs, locations),
           async askConsent(entries) {
             signal.throwIfAborted();

@@ -7,6 +7,7 @@ import { type Policy, readPolicy } from "@pi-market/registry/policy/policy";
 import { packageInfo } from "@pi-market/registry/search/info";
 import { searchPackages } from "@pi-market/registry/search/search";
 import { factLines, termsHere } from "../../../host/packages/fact-lines.ts";
+import { inferCapabilities } from "../../../host/packages/inference.ts";
 import { chosenScopes } from "../../../host/packages/scope.ts";
 import { summaryLines } from "../../../host/packages/summary-lines.ts";
 import { askText } from "../../../ui/dialogs/ask-text.ts";
@@ -43,12 +44,12 @@ export function installActions(ctx: SlashContext, source: string): Action[] {
   }));
 }
 
-async function installConfined(ctx: SlashContext, source: string): Promise<unknown> {
+async function installWithGrant(ctx: SlashContext, source: string): Promise<unknown> {
   const { project, user } = ctx.runtime.session.workspace.locations;
   let value: string | undefined;
   let grant: string[] | undefined;
   while (!grant) {
-    value = await ctx.dialogs.show(askText("What may it do?", { value, placeholder: "tools,commands" }));
+    value = await ctx.dialogs.show(askText("What may it do?", { value, placeholder: "tools,commands, or full" }));
     if (!value?.trim()) return "stay";
     const typed = value;
     await reportErrors(ctx.report, () => {
@@ -60,12 +61,14 @@ async function installConfined(ctx: SlashContext, source: string): Promise<unkno
 
 async function showPackage(ctx: SlashContext, name: string, machine: Machine): Promise<boolean> {
   const terms = await termsHere(ctx.runtime.session.workspace.locations, name);
-  const info = await askRegistry(ctx, name, (client, policy) => packageInfo(client, policy, { name }, terms));
+  const info = await askRegistry(ctx, name, (client, policy) =>
+    packageInfo(client, policy, { name }, { ...terms, inferCapabilities }),
+  );
   const { readme, installable, undeclared, codeless } = info;
   const source = `npm:${name}`;
   const actions = installable ? installActions(ctx, source) : [];
   if (installable && undeclared && !codeless)
-    actions.push({ label: "Install confined…", value: () => installConfined(ctx, source) });
+    actions.push({ label: "Install with a grant…", value: () => installWithGrant(ctx, source) });
   if (readme) actions.push(readmeAction(ctx, name, readme));
   const origin = [info.date?.slice(0, 10), info.publisher && `by ${info.publisher}`].filter(Boolean).join(" ");
   const lines = [...summaryLines(info, machine).slice(1), ...factLines(info)].map((line) => line.replace("  ", ""));
@@ -73,11 +76,11 @@ async function showPackage(ctx: SlashContext, name: string, machine: Machine): P
 }
 
 function rowOf(summary: Summary): Choice<string> {
-  const { name, version = "", description, capabilities, undeclared, unknown, fits, problem } = summary;
+  const { name, version = "", description, capabilities, inferred, unknown, fits, problem } = summary;
   const notes = [
     (problem || fits === false) && "cannot be installed",
     unknown && "access unknown until fetched",
-    capabilities?.includes("full") && (undeclared ? "⚠ full access for any code" : "⚠ full access"),
+    inferred ? "confined, as inferred" : capabilities?.includes("full") && "⚠ full access",
   ];
   return { value: name, label: `${name} ${version}`, description: [...notes, description].filter(Boolean).join(" · ") };
 }

@@ -29,6 +29,7 @@ export interface Installed {
   source: string;
   /** Absent where they are not known yet. */
   capabilities?: readonly string[];
+  inferred?: boolean;
   problem?: string;
   loaded?: LoadedExtension;
   package?: ConfiguredPackage;
@@ -47,6 +48,7 @@ export async function listInstalled({ workspace, extensions }: Session, report: 
       state: loaded ? "on" : STATES[status],
       place: PLACES[each.scope.kind],
       capabilities: each.state === "unlocked" ? undefined : each.capabilities,
+      inferred: each.inferred,
       problem: reason,
     };
   });

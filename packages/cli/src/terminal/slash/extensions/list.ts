@@ -15,7 +15,7 @@ function rowOf(ctx: SlashContext, each: Installed, machine: Machine): MenuItem {
   const { name, version = "", state, capabilities = [] } = each;
   const access = capabilities.includes("full")
     ? ["⚠ full access"]
-    : [confinementOf(each, machine), capabilities.join(", ")];
+    : [confinementOf(each, machine), each.inferred && "inferred", capabilities.join(", ")];
   return {
     label: `${MARKS[state] ?? "○"} ${name} ${version}`,
     description: [state === "on" ? loadTimeOf(each) : state, ...access].filter(Boolean).join(" · "),

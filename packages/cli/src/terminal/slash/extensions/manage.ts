@@ -42,7 +42,17 @@ function detailLines(each: Installed, machine: Machine): string[] {
     ...Object.entries(facts).flatMap(([label, value]) =>
       value ? `${paint("dim", label.padEnd(13))}${printableLine(value)}` : [],
     ),
-    ...(capabilities ? ["", access.length > 0 ? "It may:" : "It asks for no capabilities.", ...access] : []),
+    ...(capabilities
+      ? [
+          "",
+          access.length > 0
+            ? each.inferred
+              ? "As inferred from its code, it may:"
+              : "It may:"
+            : "It asks for no capabilities.",
+          ...access,
+        ]
+      : []),
   ];
 }
 
