@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { PiError } from "../base/errors.ts";
 import { nearest } from "../base/nearest.ts";
+import { isConfigName } from "./config-name.ts";
 import { canonicalHost } from "./host-name.ts";
 
 export const PLAIN_CAPABILITIES = [
@@ -18,7 +19,7 @@ export const PLAIN_CAPABILITIES = [
 ] as const;
 
 export type PlainCapability = (typeof PLAIN_CAPABILITIES)[number];
-export type TargetKind = "net" | "env" | "read" | "write" | "exec";
+export type TargetKind = "net" | "env" | "read" | "write" | "exec" | "config";
 export type Capability = { kind: PlainCapability; target?: undefined } | { kind: TargetKind; target: string };
 
 const HOST = /^(\*|(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(:\d{1,5})?$/;
@@ -54,6 +55,10 @@ const TARGETS: Record<TargetKind, { clean(target: string): string | undefined; f
   env: { clean: (name) => /^(\*|[A-Za-z_]\w*\*?)$/.exec(name)?.[0], form: "a variable's name, or a prefix and *" },
   read: PATH,
   write: PATH,
+  config: {
+    clean: (name) => (isConfigName(name) ? name : undefined),
+    form: "the name of one file or folder that is not pi's own, or a data file such as extensions/NAME/config.json",
+  },
   exec: { clean: (program) => /^[^*?\p{C}]+$/u.exec(program)?.[0], form: "one program's name or path" },
 };
 

@@ -19,6 +19,7 @@ const TARGET_COVERS: Record<TargetKind, (granted: string, wanted: string) => boo
   env: (granted, wanted) => (granted.endsWith("*") ? wanted.startsWith(granted.slice(0, -1)) : granted === wanted),
   read: pathCovers,
   write: pathCovers,
+  config: (granted, wanted) => granted === wanted,
   exec: (granted, wanted) => granted === wanted,
 };
 

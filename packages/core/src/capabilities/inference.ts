@@ -12,7 +12,7 @@ const INFERABLE = [
   /^(tools|commands|ui|observe|guard|providers|models|session|send|steer|agents)$/,
   /^(read|write):\.$/,
   /^exec:(?!(open|xdg-open|osascript)$)\w[\w.+-]*$/,
-  /^config:[\w@][\w@.-]*$/,
+  /^config:[\w@.][\w@.+/-]*$/,
   /^env:(TERM|TERM_PROGRAM|COLORTERM|NO_COLOR|FORCE_COLOR|CI)$/,
 ];
 

@@ -81,6 +81,7 @@ const TARGETED: Record<TargetKind, (target: string, machine: Machine) => Descrip
   env: describeVariable,
   read: (path, machine) => describePath(false, path, machine),
   write: (path, machine) => describePath(true, path, machine),
+  config: (name) => ({ text: `keep its own ${name} in pi's folders`, warning: false }),
   exec: (program, { level }) => ({ text: `run the program ${program}`, warning: level !== "kernel" }),
 };
 

@@ -27,6 +27,7 @@ const OVERLAPS: Record<TargetKind, (a: string, b: string, projectRoot: string) =
   env: (a, b) => eitherCovers("env", a, b),
   read: pathsOverlap,
   write: pathsOverlap,
+  config: (a, b) => a.toLowerCase() === b.toLowerCase(),
   exec: (a, b) => basename(a) === basename(b),
 };
 
