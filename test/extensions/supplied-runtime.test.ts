@@ -174,8 +174,7 @@ test("a confined extension gets no provider object, and no key through the newer
   const { stderr } = await user.pi(["-p", "/go"]);
   const needs = (capability: string) => expect.stringMatching(new RegExp(`^refused .*${capability}`));
   expect(stderr.match(/(got|refused) .*/g)).toEqual([
-    needs("malformed argument 1"),
-    ...Array(4).fill(needs("full")),
+    ...Array(5).fill(needs("full")),
     needs("credentials"),
     "got false",
     "got scripted-1",

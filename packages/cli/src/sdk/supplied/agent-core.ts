@@ -75,7 +75,7 @@ const Hooks = class {} as new () => AgentHooks;
 
 /** Our loop with its history in memory: no session, no extensions, no retry. */
 export class Agent extends Hooks {
-  readonly state: AgentState;
+  readonly #state: AgentState;
   readonly #listeners = new Set<Listener>();
   readonly #steering: Queue;
   readonly #followUps: Queue;
@@ -88,9 +88,13 @@ export class Agent extends Hooks {
     this.streamFunction = streamFn ?? defaultStream ?? stream;
     this.convertToLlm ??= (messages) => messages.filter(isForModel);
     this.toolExecution ??= "parallel";
-    this.state = new AgentState(initialState);
+    this.#state = new AgentState(initialState);
     this.#steering = new Queue(steeringMode ?? "one-at-a-time");
     this.#followUps = new Queue(followUpMode ?? "one-at-a-time");
+  }
+
+  get state(): AgentState {
+    return this.#state;
   }
 
   subscribe(listener: Listener): () => void {

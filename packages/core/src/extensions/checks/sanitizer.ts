@@ -50,6 +50,9 @@ export class Sanitizer {
 
   /** `use` is a member's full name, such as `ctx.ui.select`. */
   checkArguments(use: string, args: unknown[]): unknown[] {
+    // Else its author would be told only that a name was expected.
+    if (use === "pi.registerProvider" && typeof args[0] === "object")
+      this.#owner.require(["full"], "a provider object");
     const shapes = callShapes(use);
     return shapes ? checkArguments(this.#owner.name, use, shapes, args) : dataOnly(args);
   }
