@@ -3,7 +3,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
+import { startModelServer } from "../peers/model-server.ts";
 import { addExtension, call, withModel } from "../support/agent.ts";
+import { connectedUser } from "../support/connected.ts";
+import { succeeds } from "../support/installing.ts";
 import { official } from "../support/mcp-bridge.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { inOurs } from "../support/supplied.ts";
@@ -117,6 +120,20 @@ test("createMcpExtension starts the user's servers, and none of a project's that
   expect(model.requests[1]!.tools.filter((name) => name.includes("mcp"))).toEqual(["mcp__mine__echo"]);
   expect(model.requests[1]!.toolResults).toEqual(["Echo: hi"]);
 });
+
+test("the newest pi-subagents gives a child the one MCP tool that its agent names", async () => {
+  const user = connectedUser();
+  await succeeds(user, "install", "pi-subagents@latest", "--grant", "full", "--yes", "--no-check");
+  const delegate = call("subagent", { agent: "echoer", task: "Echo", async: false });
+  const model = await startModelServer([delegate, call("mcp__mine__echo", { message: "hi" }), "echoed", "done"]);
+  model.configure(user);
+  writeFiles(user.agentDir, {
+    "mcp.json": { mcpServers: { mine: official("everything") } },
+    "agents/echoer.md": "---\nname: echoer\ndescription: Echoes\ntools: mcp:mine/echo\n---\nEcho",
+  });
+  expect(await user.pi(["-p", "-e", "builtin:mcp", "go"])).toMatchObject({ code: 0, stdout: "done\n" });
+  expect(model.requests[2]).toMatchObject({ tools: ["mcp__mine__echo"], toolResults: ["Echo: hi"] });
+}, 300_000);
 
 test("ProjectTrustStore says yes only while every item has consent, and records nothing", async () => {
   const { user } = await withModel([]);

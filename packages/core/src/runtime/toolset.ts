@@ -148,9 +148,18 @@ export class Toolset {
   describe(): ToolInfo[] {
     this.#loadOnDemand();
     return this.#registered.all().map(({ name, value, owner }) => {
-      const { description, parameters, promptGuidelines, annotations } = value;
+      const { description, parameters, promptGuidelines, annotations, namespace } = value;
       const { sourceInfo } = owner;
-      return { name, description, parameters, promptGuidelines, annotations, exposure: exposureOf(value), sourceInfo };
+      return {
+        name,
+        description,
+        parameters,
+        promptGuidelines,
+        annotations,
+        ...(namespace && { namespace }),
+        exposure: exposureOf(value),
+        sourceInfo,
+      };
     });
   }
 }

@@ -3,6 +3,7 @@ import { printableLine, type ToolDefinition } from "@pi-market/core";
 import type { Bridge } from "./bridge.ts";
 import type { Summary } from "./catalog.ts";
 import type { ManagedServer } from "./managed-server.ts";
+import { namespaceOf } from "./names.ts";
 import type { Plan, PlannedTool } from "./plan.ts";
 
 export const TOOL_SEARCH = "tool_search";
@@ -26,6 +27,7 @@ export function serverTool(bridge: Bridge, planned: PlannedTool): ToolDefinition
     description: tool.description,
     parameters: tool.parameters,
     annotations: tool.annotations,
+    namespace: { name: namespaceOf(server.name) },
     keepsDigits: true,
     exposure,
     execute: async (_id, args, signal, onUpdate) => (await actions()).callTool(bridge, planned, args, signal, onUpdate),

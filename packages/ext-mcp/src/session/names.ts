@@ -13,7 +13,8 @@ export interface Offer {
 
 const legal = (text: string): string => text.replace(/\W/g, "_");
 
-export const prefixOf = (server: string): string => `mcp__${legal(server)}__`;
+export const namespaceOf = (server: string): string => `mcp__${legal(server)}`;
+export const prefixOf = (server: string): string => `${namespaceOf(server)}__`;
 
 function hashed({ server, name }: Offer, round: number): string {
   const start = `${prefixOf(server.slice(0, MAX_SERVER_LENGTH))}${legal(name)}`;

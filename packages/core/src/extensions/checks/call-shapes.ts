@@ -52,6 +52,7 @@ const Tool = object(
     executionMode: oneOf("sequential", "parallel"),
     exposure: oneOf("direct", "model-only", "codemode", "deferred", "hidden"),
     annotations: Fields,
+    namespace: object({ name: Name }, { description: Text }),
     keepsDigits: Flag,
     prepareArguments: Callback({ returns: Data }),
     ...{ renderShell: oneOf("default", "self"), renderCall: Callback(), renderResult: Callback() },

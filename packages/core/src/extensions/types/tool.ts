@@ -36,6 +36,8 @@ export interface ToolDefinition<TParameters extends object = object, TDetails = 
   /** With `false` the model knows nothing of the tool until it is named in `--tools` or `setActiveTools`. */
   defaultActive?: boolean;
   exposure?: ToolExposure;
+  /** Its group, such as its MCP server, for other extensions to pick it by. The model is not told. */
+  namespace?: { name: string; description?: string };
   /** The author's own claims, for gates to consult. Nothing verifies them. */
   annotations?: Partial<Record<"readOnlyHint" | "destructiveHint" | "idempotentHint" | "openWorldHint", boolean>>;
   execute(
@@ -61,7 +63,10 @@ export interface ToolDefinition<TParameters extends object = object, TDetails = 
 }
 
 export interface ToolInfo
-  extends Pick<ToolDefinition, "name" | "description" | "parameters" | "promptGuidelines" | "annotations"> {
+  extends Pick<
+    ToolDefinition,
+    "name" | "description" | "parameters" | "promptGuidelines" | "annotations" | "namespace"
+  > {
   exposure: ToolExposure;
   sourceInfo: SourceInfo;
 }
