@@ -75,6 +75,40 @@ test.each(["abort", "new_session"])("%s ends a run whose guard is asking, and th
   expect(existsSync(join(user.project, "a"))).toBe(false);
 });
 
+describe.each(["turn_end", "agent_end"])("a question in %s of an aborted run", (event) => {
+  async function running() {
+    const { user } = await withModel([call("write", { path: "a", content: "" })]);
+    addExtension(
+      user,
+      "careful",
+      `pi.on("tool_call", async (_, { ui }) => ({ block: !(await ui.input("Why") ?? await ui.input("Why, again")) }));
+      pi.on("${event}", async (_, { ui }) => console.error("pause", await ui.confirm("Pause", "")));`,
+    );
+    const rpc = startRpc(user);
+    await rpc.call("prompt", { message: "go" });
+    await rpc.waitFor("input");
+    return rpc;
+  }
+  const titles = (rpc) => rpc.records.flatMap(({ title }) => title ?? []);
+
+  test.each(["an answer", "abort", "new_session"])("is asked, and ends with %s", async (how) => {
+    const rpc = await running();
+    const aborted = rpc.call("abort");
+    const dialog = await rpc.waitFor("confirm");
+    if (how === "an answer") rpc.answer(dialog, { confirmed: true });
+    else await rpc.call(how);
+    await aborted;
+    expect(titles(rpc)).toEqual(["Why", "Pause"]);
+    expect((await rpc.close()).stderr).toBe(`pause ${how === "an answer"}\n`);
+  });
+
+  test("is not asked of a client that is leaving the session", async () => {
+    const rpc = await running();
+    await rpc.call("new_session");
+    expect(titles(rpc)).toEqual(["Why"]);
+  });
+});
+
 test("a dialog in session_start does not hold up get_state, or the end of input", async () => {
   const { user } = await withModel([]);
   addExtension(user, "hello", `pi.on("session_start", (_, ctx) => ctx.ui.input("Name"));`);

@@ -30,6 +30,7 @@ export function loopHost(session: Session, firstModel: Model, recovery: RunRecov
     if (event.type === "message_start" && "content" in event.message && holdsImage(event.message.content)) {
       Object.assign(event.message, { content: await fitIncomingImages(session, event.message.content) });
     }
+    if (event.type === "agent_end") session.runner.allowDialogs();
     if (event.type === "turn_start") await dispatcher.emit({ type: event.type, turnIndex, timestamp: Date.now() });
     // Extensions heard of the turn's end in `finishTurn`, where they could still act on it.
     else if (event.type !== "turn_end") await dispatcher.emit(event);
@@ -69,6 +70,7 @@ export function loopHost(session: Session, firstModel: Model, recovery: RunRecov
         messageEntryId: entryIds.get(message) ?? "",
         toolResultEntryIds: toolResults.map((result) => entryIds.get(result) ?? ""),
       });
+      session.runner.allowDialogs();
       await dispatcher.emit(event);
       const wantsMore = commitProposals(session, event);
       for (const aside of queues.aside.take()) await storeMessage(session, aside);

@@ -16,6 +16,8 @@ export class Runner {
   #closed = false;
   /** The signal of the latest run, to tell it from other work that holds the session. */
   #run: AbortSignal | undefined;
+  /** Takes the place of an aborted run's signal for the questions that extensions ask at its end. */
+  #afterAbort: AbortController | undefined;
 
   constructor(session: Session) {
     this.#session = session;
@@ -32,6 +34,16 @@ export class Runner {
 
   get signal(): AbortSignal | undefined {
     return this.#current?.controller.signal;
+  }
+
+  /** Ends the dialogs that open now, so that none holds up an abort. */
+  get dialogSignal(): AbortSignal | undefined {
+    return this.#afterAbort?.signal ?? this.signal;
+  }
+
+  /** Called once a run has stopped working. An extension may then ask what is to follow an abort, until the next one. */
+  allowDialogs(): void {
+    if (this.signal?.aborted && !this.#closed) this.#afterAbort ??= new AbortController();
   }
 
   open(): void {
@@ -62,6 +74,7 @@ export class Runner {
       if (this.#current?.controller !== controller) return;
       this.#ready = this.#ready.then(() => done.promise);
       this.#current = undefined;
+      this.#afterAbort = undefined;
     };
     return work(controller.signal, release).finally(async () => {
       release();
@@ -109,6 +122,7 @@ export class Runner {
 
   abort(): Promise<void> {
     this.#current?.controller.abort();
+    this.#afterAbort?.abort();
     return this.#current?.done ?? Promise.resolve();
   }
 

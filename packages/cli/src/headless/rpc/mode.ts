@@ -47,7 +47,7 @@ export function rpcMode(invocation: Invocation): Promise<never> {
   const options: ModeOptions = {
     mode: "rpc",
     hasUI: true,
-    ui: rpcUi(dialogs, () => (runtime.session ? runtime.session.runner.signal : early.signal)),
+    ui: rpcUi(dialogs, () => (runtime.session ? runtime.session.runner.dialogSignal : early.signal)),
     report: reportToClient,
     ask: consent.ask,
     onShutdownRequest: shutdown.resolve,

@@ -23,7 +23,7 @@ export function serveSession(session: AgentSession): Promise<never> {
   return runUntilExit(runtime, async () => {
     const started = session.bindExtensions({
       mode: "rpc",
-      uiContext: rpcUi(dialogs, () => runtime.session.runner.signal),
+      uiContext: rpcUi(dialogs, () => runtime.session.runner.dialogSignal),
     });
     server.holdFor(started);
     const inputEnded = serveInput({ server, dialogs, consent, started });
