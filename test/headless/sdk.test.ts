@@ -39,6 +39,16 @@ test.each([
   expect((await runWithSdk(user, source)).stdout).toBe(printed);
 });
 
+test("a session's statistics say how full its context is", async () => {
+  const { user } = await withModel(["ok"]);
+  const source = `const { session } = await sdk.createAgentSession();
+    await session.prompt("go");
+    console.log(JSON.stringify([session.getSessionStats(), session.getContextUsage()]));`;
+  const [stats, contextUsage] = JSON.parse((await runWithSdk(user, source)).stdout);
+  expect(contextUsage.percent).toBeGreaterThan(0);
+  expect(stats).toMatchObject({ userMessages: 1, contextUsage });
+});
+
 test("a resource loader decides what the model is told", async () => {
   const { user, model } = await withModel(["ok"], { "AGENTS.md": "from disk" });
   const skill = (name: string) => `---\nname: ${name}\ndescription: The ${name} skill\n---\n`;

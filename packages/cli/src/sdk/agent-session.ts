@@ -207,8 +207,8 @@ export class AgentSession {
     return contextUsage(this.#current);
   }
 
-  getSessionStats(): ReturnType<typeof sessionStats> {
-    return sessionStats(this.sessionManager);
+  getSessionStats(): ReturnType<typeof sessionStats> & { contextUsage: ReturnType<typeof contextUsage> } {
+    return { ...sessionStats(this.sessionManager), contextUsage: this.getContextUsage() };
   }
 
   reload(): Promise<void> {
