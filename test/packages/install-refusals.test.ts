@@ -90,7 +90,7 @@ test("a new version that does not load leaves the old one, unless --no-check is 
 });
 
 test.each([
-  ["FILE_NEWER", { ".pi/pi-lock.json": { lockVersion: 2, anything: [] } }],
+  ["FILE_NEWER", { ".pi/pi-lock.json": { lockVersion: 99, anything: [] } }],
   ["FILE_SYNTAX", { ".pi/settings.json": '{ "packages": [' }],
 ])("%s: a file that cannot be read is never overwritten", async (code, files) => {
   await refuses(newUser(files), code, "install", "fine", "--yes");

@@ -54,6 +54,13 @@ describe.each(names)("what pi %s stored", (name) => {
   });
 });
 
+test("the inferred list in a lock of version 2 confines its package", async () => {
+  const { user } = await userOf("1.0.0-4");
+  const capabilities = expect.not.arrayContaining(["full"]);
+  expect(await listed(user)).toContainEqual(expect.objectContaining({ name: "plain", inferred: true, capabilities }));
+  expect((await succeeds(user, "-p", "/plain")).stderr).toContain("<plain 1.0.0>");
+});
+
 const withSwitches = names.filter((name) => existsSync(join(SAMPLES, name, "home/.pi/agent/history/switches")));
 
 test.each(withSwitches)("the switch that pi %s recorded is rolled back with its package", async (name) => {

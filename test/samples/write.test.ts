@@ -24,6 +24,7 @@ describe.runIf(NAME)("PI_WRITE_SAMPLE=NAME adds a sample", () => {
     await publishJira(registry);
     for (const version of ["1.0.0", "2.0.0"]) await registry.publish(telling("app", version));
     await registry.publish(telling("own", "1.0.0"));
+    await registry.publish(telling("plain", "1.0.0", { pi: { capabilities: undefined } }));
     const user = registry.newUser();
     const { issuer, server } = await startProtected();
     const model = await startModelServer([call("jira_issue", { key: "PI-1" }), "It is about Safari."]);
@@ -31,7 +32,7 @@ describe.runIf(NAME)("PI_WRITE_SAMPLE=NAME adds a sample", () => {
 
     commitFiles(user, user.project, { ".pi/extensions/mine.ts": "export default () => {};\n" });
     await succeeds(user, "trust", "--own-edits", "--yes");
-    await succeeds(user, "install", "@acme/ext-jira", "app@^1", "--yes");
+    await succeeds(user, "install", "@acme/ext-jira", "app@^1", "plain", "--yes");
     await succeeds(user, "update", "app", "--latest", "--yes");
     await succeeds(user, "install", "--global", "own", "--yes");
     for (const verb of ["disable", "enable"]) await succeeds(user, verb, "--global", "own", "mcp");

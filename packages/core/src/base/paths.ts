@@ -1,6 +1,11 @@
 import { homedir } from "node:os";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 
+/** A path for people to read, from `~` where it lies in their home folder. */
+export function fromHome(path: string): string {
+  return isInside(homedir(), path) ? `~/${portablePath(homedir(), path)}` : path;
+}
+
 /** Resolves a path as users write it: absolute, from `~`, or from `base`. */
 export function resolveUserPath(base: string, path: string): string {
   return path === "~" || /^~[/\\]/.test(path) ? join(homedir(), path.slice(1)) : resolve(base, path);

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { PiError } from "../base/errors.ts";
-import { ancestors, isInside, portablePath, resolveUserPath } from "../base/paths.ts";
+import { ancestors, fromHome, isInside, portablePath, resolveUserPath } from "../base/paths.ts";
 import type { Locations, Scope } from "../config/locations.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { builtinNamed } from "./builtin-entry.ts";
@@ -32,7 +32,7 @@ export const isBuiltinEntry = (entry: string): boolean => builtinNamed(entry) !=
 /** What messages call a path: from `root` where it lies below, else from the home folder, else in full. */
 export function shortPath(root: string, path: string): string {
   if (isInside(root, path)) return portablePath(root, path) || basename(path);
-  return isInside(homedir(), path) ? `~/${portablePath(homedir(), path)}` : path;
+  return fromHome(path);
 }
 
 /** The one extension that a file or a folder is, if it is one. */

@@ -69,9 +69,9 @@ async function readSource(context: InstallContext, { dir, locked, manifest }: Un
     // Its own scripts have yet to make them.
     if (!(error instanceof MissingExtensionError && locked.allowScripts)) throw error;
   });
-  if (!files?.extensions.length) return NOTHING;
-  context.progress(`Reading the code of ${locked.name}`);
-  const found = await context.inferCapabilities(dir, files.extensions);
+  const entries = files?.extensions ?? [];
+  if (entries.length > 0) context.progress(`Reading the code of ${locked.name}`);
+  const found = entries.length > 0 ? await context.inferCapabilities(dir, entries) : NOTHING;
   if (!manifest.trustItems) return found;
   return { ...found, needsFull: [...found.needsFull, { what: '"pi.trustItems"', where: "package.json" }] };
 }

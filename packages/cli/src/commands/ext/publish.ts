@@ -9,7 +9,7 @@ import { packageFiles } from "@pi-market/core/resources/package-files";
 import { isCodeless } from "@pi-market/registry/installed/codeless";
 import { lastPublished } from "@pi-market/registry/npm/last-published";
 import { askYesNo, canAsk, consentNeeded, showConsent } from "../../host/consent/ask.ts";
-import { inferCapabilities } from "../../host/packages/inference.ts";
+import { inferCapabilities } from "../../host/infer/on-demand.ts";
 import { report } from "../../io/report.ts";
 import { checkPackageFolder, passes } from "./check/check-package.ts";
 import { reportText } from "./check.ts";

@@ -1,4 +1,5 @@
 import type { Diagnostic } from "@pi-market/core/base/diagnostic";
+import { fromHome } from "@pi-market/core/base/paths";
 import type { Locations, Scope } from "@pi-market/core/config/locations";
 import type { Answer } from "@pi-market/core/trust/consent";
 import type { ConsentEntry } from "@pi-market/core/trust/item";
@@ -31,4 +32,4 @@ export const NPMRC_HEADING = "This repository has npm settings of its own";
 export const NPMRC_QUESTION = "Use them? With a no, pi uses only yours.";
 
 export const headingFor = (verb: string, { projectRoot }: Locations, { kind }: Scope): string =>
-  kind === "user" ? `${verb} for all your projects` : `${verb} in ${projectRoot}`;
+  kind === "user" ? `${verb} for all your projects` : `${verb} in ${fromHome(projectRoot)}`;

@@ -3,7 +3,7 @@ import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { InstallContext } from "@pi-market/registry/operations/context";
 import { progress } from "../../io/progress.ts";
 import { report } from "../../io/report.ts";
-import { inferenceFor } from "../packages/inference.ts";
+import { inferenceFor } from "../infer/on-demand.ts";
 import { askAboutNpmrc, askConsent } from "./ask.ts";
 import { headingFor } from "./consent-ui.ts";
 

@@ -4,7 +4,7 @@ import type { ConfiguredPackage } from "@pi-market/registry/installed/configured
 import { heldCapabilities } from "@pi-market/registry/lock/inferred";
 import { sourceOf } from "@pi-market/registry/sources/source";
 import { treeDir } from "@pi-market/registry/store/layout";
-import { inferenceFor } from "../packages/inference.ts";
+import { inferenceFor } from "../infer/on-demand.ts";
 import type { FetchOptions } from "./packages.ts";
 import { upstreamVersion } from "./upstream-version.ts";
 

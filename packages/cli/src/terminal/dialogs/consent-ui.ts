@@ -4,7 +4,7 @@ import type { Locations } from "@pi-market/core/config/locations";
 import type { AskAboutNpmrc } from "@pi-market/registry/npm/project-npmrc";
 import { adoptPackages } from "../../host/consent/adopt.ts";
 import { type ConsentUi, headingFor, NPMRC_HEADING, NPMRC_QUESTION } from "../../host/consent/consent-ui.ts";
-import { inferenceFor } from "../../host/packages/inference.ts";
+import { inferenceFor } from "../../host/infer/on-demand.ts";
 import type { OpenOptions } from "../../host/trust/gate.ts";
 import { confirm, decide } from "./consent.ts";
 import type { Dialogs } from "./dialogs.ts";

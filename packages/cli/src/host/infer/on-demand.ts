@@ -5,7 +5,7 @@ type Inferring = Pick<InstallContext, "inferCapabilities" | "widenByTrial">;
 
 /** The parser loads only for a package that declares nothing. */
 export const inferCapabilities: Inferring["inferCapabilities"] = async (dir, entries) =>
-  (await import("../infer/infer.ts")).inferCapabilities(dir, entries);
+  (await import("./infer.ts")).inferCapabilities(dir, entries);
 
 /** Inference as an install takes it. With `check` off there is no trial load. */
 export function inferenceFor(
@@ -13,7 +13,7 @@ export function inferenceFor(
   { check = true, signal }: { check?: boolean; signal?: AbortSignal } = {},
 ): Inferring {
   const widenByTrial: Inferring["widenByTrial"] = async (source, found) => {
-    const trial = (await import("../infer/infer.ts")).widenByTrial(source, found, agentDir);
+    const trial = (await import("./infer.ts")).widenByTrial(source, found, agentDir);
     return signal ? abortable(signal, trial) : trial;
   };
   return { inferCapabilities, widenByTrial: check ? widenByTrial : undefined };

@@ -1,0 +1,25 @@
+// Captures the README's picture of the consent screen, for a real package from your npm registry. None of its code runs.
+// Usage: node scripts/consent-picture.js [OUT.svg|OUT.png] [--package NAME]
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { inRepository, pictureTerminal } from "./picture-terminal.js";
+import { savePicture } from "./screenshot.js";
+
+const { values, positionals } = parseArgs({
+  options: { package: { type: "string", default: "pi-mermaid" } },
+  allowPositionals: true,
+});
+const network = Object.entries(process.env).filter(([name]) =>
+  /^(NODE_EXTRA_CA_CERTS|\w+_proxy|npm_config_registry)$/i.test(name),
+);
+const terminal = pictureTerminal({ ...Object.fromEntries(network), npm_config_userconfig: join(homedir(), ".npmrc") });
+try {
+  terminal.startPi("88", "install", values.package);
+  const rows = (await terminal.waitFor((screen) => screen.includes("Do you agree?"))).split("\n");
+  // Progress comes first, and names the registry of whoever runs this.
+  const screen = rows.slice(rows.findIndex((row) => row.includes("Install in")));
+  savePicture(positionals[0] ?? inRepository("docs/consent.svg"), screen.join("\n"), {});
+} finally {
+  terminal.close();
+}
