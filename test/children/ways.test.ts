@@ -2,6 +2,7 @@
 import { chmodSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { startLlama } from "../peers/llama-server.ts";
 import { addExtension, call, toolSource } from "../support/agent.ts";
 import { childStep, isChild, TASK, withParent } from "../support/children.ts";
 import { startRpc } from "../support/rpc.ts";
@@ -190,4 +191,60 @@ test("the link is private: bash lacks it, a wrong key is refused, and so is a so
     expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining("has ended") });
   }
   expect(model.requests.some(isChild)).toBe(false);
+});
+
+test("a child that starts as its parent quits loads the guards, which find their state", async () => {
+  const more = `pi.on("session_shutdown", () => ${DETACHED});`;
+  const { user, model, made } = await setUp('pi.appendEntry("lock", {})', childStep, more);
+  const stateful = `export default (pi) => { let locked;
+    pi.on("session_start", (_, ctx) => void (locked = ctx.sessionManager.getEntries().some((e) => e.customType === "lock")));
+    pi.on("tool_call", ({ input }) => ({ block: locked && /forbidden/.test(input.command) })); }`;
+  writeFiles(user.project, { ".pi/extensions/guard.ts": stateful });
+  await user.pi(["-p", "--approve", "go"]);
+  await expect.poll(() => model.requests.filter(isChild), { timeout: 30_000 }).toHaveLength(2);
+  expect(made()).toEqual(["allowed"]);
+});
+
+test("a background child goes on through a new session, under its guards", async () => {
+  let release = () => {};
+  const held = new Promise<void>((resolve) => (release = resolve));
+  const { user, model, made } = await setUp(DETACHED, () => (request) => held.then(() => childStep(request)));
+  const rpc = startRpc(user, ["--approve"]);
+  await rpc.prompt("go");
+  await expect.poll(() => model.requests.some(isChild), { timeout: 30_000 }).toBe(true);
+  await rpc.call("new_session");
+  release();
+  await expect.poll(() => model.requests.filter(isChild), { timeout: 30_000 }).toHaveLength(2);
+  expect(made()).toEqual(["allowed"]);
+});
+
+test("a child without extensions uses its parent's llama.cpp", async (context) => {
+  const { url } = await startLlama(context, { flags: ["-c", "4096", "-n", "4"] });
+  const args = '["--mode", "json", "--model", "llama.cpp/tiny", "--no-tools", "--system-prompt", "Hi", ...ARGS]';
+  const { user, model } = await setUp(`run("pi", ${args})`);
+  await user.pi(["-p", "--approve", "go"], { env: { LLAMA_BASE_URL: url } });
+  const lines = model.requests.at(-1)!.toolResults[0]!.split("\n");
+  const { messages } = JSON.parse(lines.find((line) => line.includes('"agent_end"'))!);
+  expect(messages.at(-1)).toMatchObject({ provider: "llama.cpp", usage: { output: expect.toSatisfy((n) => n > 0) } });
+});
+
+test("a loader lists and filters extensions, and the agent takes messages, a prompt and a check", async () => {
+  const start = `(async () => {
+    const extensionsOverride = (found) => ({ ...found, extensions: found.extensions.filter(({ path }) => path.includes("kept")) });
+    const services = await sdk.createAgentSessionServices({ cwd: ctx.cwd, resourceLoaderOptions: { extensionsOverride } });
+    const { session } = await sdk.createAgentSessionFromServices({ services, sessionManager: sdk.SessionManager.inMemory() });
+    session.agent.state.messages = [{ role: "user", content: "Seeded", timestamp: 0 }];
+    session.agent.state.systemPrompt = "Only this";
+    session.agent.beforeToolCall = async () => ({ block: true, reason: "Not here" });
+    await session.prompt("${TASK}");
+    return services.resourceLoader.getExtensions().extensions.map(({ tools }) => [...tools.keys()]);
+  })()`;
+  const { user, model } = await setUp(start);
+  addExtension(user, "kept", toolSource("kept_tool"));
+  await user.pi(["-p", "--approve", "go"]);
+  const last = model.requests.findLast(isChild)!;
+  expect(last).toMatchObject({ system: "Only this", toolResults: ["Not here", "Not here"] });
+  expect(last.messages[0]!.text).toContain("Seeded");
+  expect(last.tools.filter((name) => ["start", "kept_tool"].includes(name))).toEqual(["kept_tool"]);
+  expect(model.requests.at(-1)!.toolResults).toEqual(["kept_tool"]);
 });

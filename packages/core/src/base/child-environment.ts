@@ -20,9 +20,9 @@ export const UPSTREAM_PATHS: Record<string, string> = Object.fromEntries(
 /** Holds a program named `pi`. */
 export const LAUNCHER_FOLDER = join(UPSTREAM_PACKAGE, "bin");
 
-/** The environment as the user had it. A shell's commands get this one: the link is for extensions alone. */
+/** The environment as the user had it. Shells and pi's helper programs get this one: the link is for extensions alone. */
 export function withoutParentLink(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const kept = Object.entries(env).filter(([name]) => name !== PARENT_VARIABLE && name !== NODE_VARIABLE);
-  const strip = (path = ""): string => path.replace(LAUNCHER_FOLDER + delimiter, "");
+  const strip = (path?: string): string | undefined => path?.replace(LAUNCHER_FOLDER + delimiter, "");
   return Object.fromEntries(kept.map(([name, value]) => [name, name.toUpperCase() === "PATH" ? strip(value) : value]));
 }

@@ -2,6 +2,7 @@
 // which an empty or relative entry of the PATH names on any system.
 import { accessSync, constants, statSync } from "node:fs";
 import { basename, delimiter, extname, isAbsolute, join } from "node:path";
+import { withoutParentLink } from "./child-environment.ts";
 import { systemError } from "./errors.ts";
 
 export const WINDOWS = process.platform === "win32";
@@ -49,7 +50,8 @@ export const windowsProgram = (name: string): string => join(systemFolder(), `${
 export const systemShell = (): string => (WINDOWS ? windowsProgram("cmd") : "/bin/sh");
 
 /** Keeps a helper from finding its own helpers in the working folder, as `#!/usr/bin/env node` or a shell would. */
-export function helperEnv(env: NodeJS.ProcessEnv = process.env): NodeJS.ProcessEnv {
+export function helperEnv(given: NodeJS.ProcessEnv = process.env): NodeJS.ProcessEnv {
+  const env = withoutParentLink(given);
   const key = (WINDOWS && Object.keys(env).find((name) => name.toUpperCase() === "PATH")) || "PATH";
   const path = pathFolders(env[key]).join(delimiter);
   return { ...env, [key]: path, ...(WINDOWS && { NoDefaultCurrentDirectoryInExePath: "1" }) };

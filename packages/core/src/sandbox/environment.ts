@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, sep } from "node:path";
+import { PARENT_VARIABLE } from "../base/child-environment.ts";
 import { isInside } from "../base/paths.ts";
 import type { Locations } from "../config/locations.ts";
 
@@ -15,7 +16,7 @@ export function grantedVariables(capabilities: readonly string[]): Record<string
     if (name.endsWith("*")) return Object.keys(process.env).filter((one) => one.startsWith(name.slice(0, -1)));
     return Object.hasOwn(process.env, name) ? name : [];
   });
-  const plain = names.filter((name) => /^[A-Za-z_]\w*$/.test(name) && !PROXY.test(name));
+  const plain = names.filter((name) => /^[A-Za-z_]\w*$/.test(name) && !PROXY.test(name) && name !== PARENT_VARIABLE);
   return Object.fromEntries(plain.map((name) => [name, process.env[name]]));
 }
 

@@ -85,6 +85,8 @@ function linkSync(run: (...args: unknown[]) => unknown, isShell: boolean, comman
 
 /** Call it before an extension with full access loads. Nothing is opened until a program is started. */
 export function linkSpawns(agent: Agent, isMain: boolean): void {
+  // Extensions run this script again, and look above it for upstream's package.
+  if (isMain) process.argv[1] = CLI;
   if (isLinked) return;
   isLinked = true;
   const { env } = process;
@@ -92,8 +94,6 @@ export function linkSpawns(agent: Agent, isMain: boolean): void {
   env[NODE_VARIABLE] = process.execPath;
   const path = env.PATH?.split(delimiter).filter((folder) => folder !== LAUNCHER_FOLDER) ?? ["/usr/bin", "/bin"];
   env.PATH = [LAUNCHER_FOLDER, ...path].join(delimiter);
-  // Extensions run this script again, and look above it for upstream's package.
-  if (isMain) process.argv[1] = CLI;
 
   const module = childProcess();
   const prototype = module.ChildProcess.prototype as ChildProcess & { spawn(options: SpawnOptions): unknown };
