@@ -13,7 +13,9 @@ export const PLAIN_CAPABILITIES = [
   "providers",
   "models",
   "session",
+  "send",
   "steer",
+  "desktop",
   "credentials",
   "full",
 ] as const;

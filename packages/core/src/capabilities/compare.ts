@@ -23,12 +23,16 @@ const TARGET_COVERS: Record<TargetKind, (granted: string, wanted: string) => boo
   exec: (granted, wanted) => granted === wanted,
 };
 
+/** Whether a capability of the kind `held` brings the narrower kind `wanted` with it. */
+export const includesKind = (held: string, wanted: string): boolean =>
+  held === wanted || (held === "write" && wanted === "read") || (held === "steer" && wanted === "send");
+
 /** Whether holding `granted` allows all that `wanted` does, on any machine. */
 export function allows(granted: readonly string[], wanted: string): boolean {
   const need = parseCapability(wanted);
   return granted.map(parseCapability).some(({ kind, target }) => {
     if (kind === "full") return true;
-    if (kind !== need.kind && !(kind === "write" && need.kind === "read")) return false;
+    if (!includesKind(kind, need.kind)) return false;
     return target === undefined || TARGET_COVERS[kind](target, need.target ?? "");
   });
 }

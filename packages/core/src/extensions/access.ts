@@ -17,6 +17,7 @@ export type Access<T, TBase = unknown> = Record<Exclude<keyof T, keyof TBase>, N
 export const ANYONE: Needs = [];
 /** The member itself decides, by what it is asked to do. */
 export const BY_ARGUMENT: Needs = [];
+export const SENDERS: Needs = ["send", "steer"];
 export const READERS: Needs = ["observe", "steer"];
 
 /** The capability of every API member. Those of events are in the event table. */

@@ -29,6 +29,8 @@ const PLAIN: Record<PlainCapability, string> = {
   providers: "add model providers of its own",
   models: "call models at your expense, without seeing a key",
   session: "start, switch or end sessions, and choose the model",
+  send: "send messages to the model, and fill the editor",
+  desktop: "have pi open a web page, a file that it can read, or your editor",
   steer: "rewrite prompts, tool calls and results, and send messages",
   credentials: "read your model keys and request headers",
   full: "do anything you can: files, keys, programs, the network",

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { isInside, resolveUserPath } from "@pi-market/core/base/paths";
 import { parseCapability, type TargetKind } from "@pi-market/core/capabilities/capability";
-import { allows } from "@pi-market/core/capabilities/compare";
+import { allows, includesKind } from "@pi-market/core/capabilities/compare";
 import { canonicalHost, matchesHost, urlsInVariable } from "@pi-market/core/capabilities/host-name";
 
 const eitherCovers = (kind: TargetKind, a: string, b: string): boolean =>
@@ -41,7 +41,7 @@ export function parseRule(rule: string): { kind: string; target?: string } {
 export function breaksRule(capability: string, rule: string, projectRoot: string): boolean {
   const [held, denied] = [parseCapability(capability), parseRule(rule)];
   if (held.kind === "full") return true;
-  if (held.kind !== denied.kind && !(held.kind === "write" && denied.kind === "read")) return false;
+  if (!includesKind(held.kind, denied.kind)) return false;
   if (held.target === undefined || denied.target === undefined) return true;
   return OVERLAPS[held.kind](held.target, denied.target, projectRoot);
 }
