@@ -19,7 +19,7 @@ test.each(PACKAGES)(
   async (name, tool, calls) => {
     const user = connectedUser();
     // On a busy machine, compiling it can outlast the install's check.
-    await succeeds(user, "install", `${name}@latest`, "--yes", "--no-check");
+    await succeeds(user, "install", `${name}@latest`, "--grant", "full", "--yes", "--no-check");
     for (const args of calls) {
       const { heard, made } = await withParent(user, tool, args);
       const rpc = startRpc(user, ["--approve", "-e", "builtin:llama.cpp"]);

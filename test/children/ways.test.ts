@@ -224,6 +224,7 @@ test("a child without extensions uses its parent's llama.cpp", async (context) =
   const { user, model } = await setUp(`run("pi", ${args})`);
   await user.pi(["-p", "--approve", "go"], { env: { LLAMA_BASE_URL: url } });
   const lines = model.requests.at(-1)!.toolResults[0]!.split("\n");
+  expect(lines.filter((line) => !line.startsWith("{")).join("")).toBe("");
   const { messages } = JSON.parse(lines.find((line) => line.includes('"agent_end"'))!);
   expect(messages.at(-1)).toMatchObject({ provider: "llama.cpp", usage: { output: expect.toSatisfy((n) => n > 0) } });
 });
