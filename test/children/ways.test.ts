@@ -219,14 +219,14 @@ test("a background child goes on through a new session, under its guards", async
 });
 
 test("a child without extensions uses its parent's llama.cpp", async (context) => {
-  const { url } = await startLlama(context, { flags: ["-c", "4096", "-n", "4"] });
+  const { url } = await startLlama(context, { flags: ["-c", "4096", "--grammar", 'root ::= "done"'] });
   const args = '["--mode", "json", "--model", "llama.cpp/tiny", "--no-tools", "--system-prompt", "Hi", ...ARGS]';
   const { user, model } = await setUp(`run("pi", ${args})`);
   await user.pi(["-p", "--approve", "go"], { env: { LLAMA_BASE_URL: url } });
   const lines = model.requests.at(-1)!.toolResults[0]!.split("\n");
   expect(lines.filter((line) => !line.startsWith("{")).join("")).toBe("");
   const { messages } = JSON.parse(lines.find((line) => line.includes('"agent_end"'))!);
-  expect(messages.at(-1)).toMatchObject({ provider: "llama.cpp", usage: { output: expect.toSatisfy((n) => n > 0) } });
+  expect(messages.at(-1)).toMatchObject({ provider: "llama.cpp", content: [{ text: "done" }] });
 });
 
 test("a loader lists and filters extensions, and the agent takes messages, a prompt and a check", async () => {

@@ -130,3 +130,15 @@ test("Google's client for a federated identity keeps its token exchange's transp
   const client = new GoogleAuth().fromJSON({ type: "external_account", ...source });
   expect(client.stsCredential.transporter.defaults).toEqual({});
 });
+
+test("Node starts every program through ChildProcess.prototype.spawn, with its envPairs, for linking child agents", async () => {
+  const { exec } = process.getBuiltinModule("node:child_process");
+  const prototype = ChildProcess.prototype as any;
+  const { spawn } = prototype;
+  prototype.spawn = function (options: any) {
+    return spawn.call(this, { ...options, envPairs: [...options.envPairs, `ADDED=${options.args[1]}`] });
+  };
+  const output = new Promise((resolve) => exec("printenv ADDED", (_, stdout) => resolve(stdout)));
+  prototype.spawn = spawn;
+  expect(await output).toBe("-c\n");
+});
