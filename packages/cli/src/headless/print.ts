@@ -51,6 +51,7 @@ export function printMode(invocation: Invocation): Promise<never> {
   const early: SessionEvent[] = [];
   let reply: AssistantMessage | undefined;
   let commandFailed = false;
+  let guardRefusal: PiError | undefined;
   const options: ModeOptions = {
     mode: json ? "json" : "print",
     hasUI: false,
@@ -58,6 +59,11 @@ export function printMode(invocation: Invocation): Promise<never> {
     report,
     extensionFactories: () => [themeExtension(() => runtime.session, invocation.flags.useTheme)],
     adopt: invocation.flags.help ? undefined : offerAdoption,
+    // Nobody is there to see that every tool call fails.
+    onGuardRefused(error) {
+      guardRefusal ??= error;
+      void runtime.session.runner.abort();
+    },
   };
   const runtime = createRuntime(invocation, options, (event) => {
     if (event.type === "message_end" && event.message.role === "assistant") reply = event.message;
@@ -85,6 +91,7 @@ export function printMode(invocation: Invocation): Promise<never> {
       );
     }
     // A run that is refused writes nothing.
+    if (guardRefusal) throw guardRefusal;
     const header = runtime.session.log.getHeader();
     await runtime.start({ reason: "startup" }, undefined, () => {
       if (!json) return;
@@ -94,12 +101,14 @@ export function printMode(invocation: Invocation): Promise<never> {
     });
     await runtime.drain();
     for (const { text, images } of prompts) {
+      if (guardRefusal) break;
       await submit(runtime.session, text, { images: images.length > 0 ? images : undefined });
       await runtime.drain();
       // A later prompt builds on this one.
       if (commandFailed || (reply && replyError(reply))) break;
     }
 
+    if (guardRefusal) throw guardRefusal;
     const error = reply && replyError(reply);
     const text = !json && reply && reply.stopReason !== "error" ? textOf(reply.content) : "";
     if (text) writeOut(`${safeForStdout(text)}\n`);

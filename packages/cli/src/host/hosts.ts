@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { projectAt } from "@pi-market/core/config/locations";
 import { confinedHost } from "@pi-market/core/extensions/confined/confined-host";
+import type { Confinement } from "@pi-market/core/extensions/confined/setup";
 import type { ExtensionHost } from "@pi-market/core/extensions/host";
 import { inProcessHost } from "@pi-market/core/extensions/in-process-host";
-import type { ModuleLoaderOptions } from "@pi-market/core/extensions/module-loader";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { Workspace } from "@pi-market/core/trust/workspace";
 import { suppliedModules } from "./supplied-modules.ts";
@@ -14,12 +14,12 @@ const CONFINED_PROGRAM = join(import.meta.dirname, "confined.cjs");
 export function hostFor(
   { capabilities, sourceInfo }: ExtensionSource,
   { locations, settings }: Workspace,
-  onMissingImport?: ModuleLoaderOptions["onMissingImport"],
+  { onMissingImport, ask }: Pick<Confinement, "onMissingImport" | "ask"> = {},
 ): ExtensionHost {
   if (capabilities.includes("full")) {
     const cacheDir = join(locations.agentDir, "cache", "compiled");
     return inProcessHost({ cacheDir, supplied: suppliedModules(), onMissingImport });
   }
   const project = projectAt(locations, sourceInfo.projectRoot);
-  return confinedHost({ locations: project, settings, onMissingImport, script: CONFINED_PROGRAM });
+  return confinedHost({ locations: project, settings, onMissingImport, ask, script: CONFINED_PROGRAM });
 }

@@ -1,6 +1,7 @@
 import type { Model, ThinkingLevel } from "@pi-market/core/ai/types";
 import type { Report } from "@pi-market/core/base/diagnostic";
 import { resolveUserPath } from "@pi-market/core/base/paths";
+import type { AskCapability } from "@pi-market/core/capabilities/capability-prompt";
 import { findLocations } from "@pi-market/core/config/locations";
 import type { InlineExtension } from "@pi-market/core/extensions/types/api";
 import type { ToolDefinition } from "@pi-market/core/extensions/types/tool";
@@ -37,6 +38,8 @@ export interface CreateAgentSessionOptions extends ToolSelection {
   approve?: boolean;
   /** Puts undecided items to the program's user. The answer, one for all or one for each, is recorded. */
   askTrust?(items: TrustItem[]): Promise<Answer | Answer[] | undefined>;
+  /** Puts a confined package's use beyond its inferred capabilities to the program's user. Without it the answer is no. */
+  askCapability?: AskCapability;
   /** By default a new session in the agent folder. */
   sessionManager?: SessionManager;
   /** Takes the place of the settings on disk. */
@@ -81,6 +84,7 @@ export async function createAgentSession(options: CreateAgentSessionOptions = {}
     hasUI: false,
     ui: headlessUi(() => {}),
     report: onDiagnostic,
+    askCapability: options.askCapability,
     ask,
     async onWorkspace(workspace) {
       const read = loader

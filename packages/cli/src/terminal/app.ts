@@ -66,6 +66,11 @@ export class App {
       report: this.report,
       ask: async (...question) => (await this.#trustDialogs()).ask(...question),
       adopt: async (...packages) => (await this.#trustDialogs()).adopt(...packages),
+      askCapability: async (prompt, signal) => {
+        const { askCapability } = await import("./dialogs/capability.ts");
+        await this.#openForQuestion();
+        return askCapability(this.dialogs, prompt, signal);
+      },
       // Named, so that it cannot pass for a notice of pi's own.
       onConfinedOutput: (name, text) => void process.stderr.write(text.replace(/^(?=.)/gm, () => `[${name}] `)),
       onShutdownRequest: () => void this.runtime.session.runner.waitForIdle().then(() => this.quit()),
@@ -92,13 +97,16 @@ export class App {
   }
 
   /** The first question comes before any session, and has to be legible on the user's background all the same. */
+  async #openForQuestion(): Promise<void> {
+    if (this.background) return;
+    setConfiguredTheme(this.flags.useTheme ?? (await readSettings(this.#agentDir)).settings.theme);
+    this.openScreen();
+    await this.background;
+  }
+
   async #trustDialogs(): Promise<Pick<Required<ModeOptions>, "ask" | "adopt">> {
     const { gateInDialogs } = await import("./dialogs/consent-ui.ts");
-    if (!this.background) {
-      setConfiguredTheme(this.flags.useTheme ?? (await readSettings(this.#agentDir)).settings.theme);
-      this.openScreen();
-      await this.background;
-    }
+    await this.#openForQuestion();
     return gateInDialogs(this.dialogs, this.report);
   }
 

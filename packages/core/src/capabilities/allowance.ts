@@ -7,6 +7,18 @@ import type { Denial } from "./denial.ts";
 export interface Question extends Denial {
   /** Completes "during …", as in `its tool web_search`. */
   during?: string;
+  /** It comes of a command, which the user has just run. */
+  isCommand?: boolean;
+  /** After a no, the asker blocks what it gates. */
+  isGuard?: boolean;
+}
+
+export interface OpenQuestion extends Question {
+  held: readonly string[];
+  /** The same for all questions between one `endOnce` and the next. */
+  round: object;
+  /** Takes the question back. */
+  signal: AbortSignal;
 }
 
 export interface Answer {
@@ -14,12 +26,14 @@ export interface Answer {
   capabilities: string[];
   /** They last only until `endOnce`. */
   once?: boolean;
+  /** With a no: a guard may go on as if the thing were absent. */
+  ignored?: boolean;
 }
 
 /** What a use lacks, if anything. It is worked out again when its turn comes. */
 export type Lack = () => Question | undefined;
 
-export type Ask = (question: Question) => Promise<Answer>;
+export type Ask = (question: OpenQuestion) => Promise<Answer>;
 
 /** The result of a synchronous call that waits for the user. A confined caller is kept blocked until it settles. */
 export class Waiting<T> {
@@ -42,7 +56,11 @@ export class Allowance {
   #ask: Ask | undefined;
   #queue: Promise<void> = Promise.resolve();
   #open = 0;
-  readonly #refused = new Set<string>();
+  /** In this round. What lasts longer is for `ask` to remember. */
+  #refused = new Set<string>();
+  readonly #ignored = new Set<string>();
+  #dismissal: AbortController | undefined;
+  #lacks = 0;
   readonly #listeners = new Set<() => void>();
 
   constructor(capabilities: readonly string[]) {
@@ -63,6 +81,16 @@ export class Allowance {
     return this.#open > 0;
   }
 
+  /** Counts the uses that went beyond its capabilities, whatever came of them. */
+  get lacks(): number {
+    return this.#lacks;
+  }
+
+  /** Whether the user has said that a guard needs this for no rule. */
+  isIgnored(capability: string): boolean {
+    return this.#ignored.has(capability);
+  }
+
   askWith(ask: Ask): void {
     this.#ask = ask;
   }
@@ -74,10 +102,14 @@ export class Allowance {
 
   /** Settles once the user has answered. Nothing where there is no question to put. */
   request(lack: Lack): Promise<void> | undefined {
-    if (!this.#ask || !this.#isOpenQuestion(lack())) return undefined;
+    const question = lack();
+    if (question) this.#lacks++;
+    if (!this.#ask || !this.#isOpenQuestion(question)) return undefined;
     this.#open++;
+    this.#dismissal ??= new AbortController();
+    const { signal } = this.#dismissal;
     // One at a time, since an answer may settle those behind it.
-    const answered = this.#queue.then(() => this.#put(lack())).finally(() => this.#open--);
+    const answered = this.#queue.then(() => this.#put(lack(), signal)).finally(() => this.#open--);
     this.#queue = answered.catch(() => {});
     return answered;
   }
@@ -88,7 +120,15 @@ export class Allowance {
     return answered ? new Waiting(answered, work) : work();
   }
 
+  /** Takes back the questions that are open or waiting. They get a no that nobody stores. */
+  dismiss(): void {
+    this.#dismissal?.abort();
+    this.#dismissal = undefined;
+  }
+
+  /** Ends a round: no call is under way. */
   endOnce(): void {
+    this.#refused = new Set();
     if (this.#once.length === 0) return;
     this.#once = [];
     this.#changed();
@@ -102,10 +142,12 @@ export class Allowance {
     return tryOrUndefined(() => !allows(this.#capabilities, capability)) ?? false;
   }
 
-  async #put(question: Question | undefined): Promise<void> {
+  async #put(question: Question | undefined, signal: AbortSignal): Promise<void> {
     if (!this.#isOpenQuestion(question)) return;
-    const answer = await this.#ask?.(question).catch(() => undefined);
-    if (!answer?.capabilities.length) return void this.#refused.add(question.capability);
+    const round = this.#refused;
+    const answer = await this.#ask?.({ ...question, held: this.#capabilities, round, signal }).catch(() => undefined);
+    if (answer?.ignored) this.#ignored.add(question.capability);
+    if (!answer?.capabilities.length) return void round.add(question.capability);
     if (answer.once) this.#once.push(...answer.capabilities);
     else this.#lasting = [...this.#lasting, ...answer.capabilities];
     this.#changed();

@@ -1,5 +1,5 @@
 import { PiError } from "../base/errors.ts";
-import { type Grant, wideningCommand } from "./grant.ts";
+import { allowingCommand, type Grant, wideningCommand } from "./grant.ts";
 
 /** Something that confined code tried, and the capability that would have allowed it. */
 export interface Denial {
@@ -22,27 +22,38 @@ export function onDenial(listener: (denial: Denial) => void): () => void {
   return () => void listeners.delete(listener);
 }
 
-const grants = new Map<string, Grant | undefined>();
-
-/** Called as an extension loads, so that its denials can say whether the user or the author can lift them. */
-export function noteGrant({ name, grant }: { name: string; grant?: Grant }): void {
-  grants.set(name, grant);
+/** Where an extension's capabilities come from, if not from its manifest alone. */
+interface Limit {
+  grant?: Grant;
+  inferred?: boolean;
 }
 
-/** What a denial says, and what to do about it. `grant` is the extension's. */
-export function explainDenial(denial: Denial, grant?: Grant): { message: string; hint: string } {
+const limits = new Map<string, Limit>();
+
+/** Called as an extension loads, so that its denials can say whether the user or the author can lift them. */
+export function noteGrant({ name, grant, inferred }: Limit & { name: string }): void {
+  limits.set(name, { grant, inferred });
+}
+
+/** What a denial says, and what to do about it. */
+export function explainDenial(denial: Denial, { grant, inferred }: Limit = {}): { message: string; hint: string } {
   const { name, capability, use, voidGrant } = denial;
   const needs = `${name} needs the capability "${capability}"${use && ` for ${use}`}`;
   if (voidGrant) {
     const message = `${needs}: its "${voidGrant}" is for a project, and never covers the home folder or one above it`;
     return { message, hint: "Start pi in a project's folder." };
   }
+  const effect = capability === "full" ? "To run it unconfined" : "To allow that";
+  if (inferred)
+    return {
+      message: `${needs}, which you have not allowed`,
+      hint: `${effect}: \`${allowingCommand(name, [capability])}\``,
+    };
   const command = grant && wideningCommand(grant, [capability]);
   if (!grant || !command) {
     const hint = `Its author can add "${capability}" to pi.capabilities in its package.json.`;
     return { message: `${needs}, and does not declare it`, hint };
   }
-  const effect = capability === "full" ? "To run it unconfined" : "To allow that";
   const then = grant.afterWidening ? `, then ${grant.afterWidening}.` : "";
   return { message: `${needs}, which its --grant leaves out`, hint: `${effect}: \`${command}\`${then}` };
 }
@@ -54,6 +65,6 @@ export function deny(denial: Denial): PiError {
 }
 
 export function denialError(denial: Denial): PiError {
-  const { message, hint } = explainDenial(denial, grants.get(denial.name));
+  const { message, hint } = explainDenial(denial, limits.get(denial.name));
   return new PiError("CAPABILITY_DENIED", message, hint);
 }

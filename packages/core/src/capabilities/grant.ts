@@ -42,6 +42,10 @@ function grantCommand(target: readonly string[], capabilities: readonly string[]
   return ["pi", "install", ...target, "--grant", list].map(shellWord).join(" ");
 }
 
+/** The command that gives more to a package whose capabilities are inferred. */
+export const allowingCommand = (name: string, wanted: readonly string[]): string =>
+  ["pi", "grant", name, ...wanted].map(shellWord).join(" ");
+
 /** The command that adds `wanted` to a grant, where it is the grant that withholds them and not the manifest. */
 export function wideningCommand({ granted, declared, target }: Grant, wanted: readonly string[]): string | undefined {
   try {

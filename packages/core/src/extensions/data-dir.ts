@@ -10,13 +10,17 @@ type Places = Pick<Locations, "agentDir" | "project">;
 
 /** Where the code comes from, whatever its version. A name would not do: any repository or folder can claim one. */
 export function originOf({ source, origin, baseDir, path }: SourceInfo): string {
-  if (origin !== "package") return path;
+  return origin === "package" ? packageOrigin(source, baseDir ?? path) : path;
+}
+
+/** The same from a source as settings spell it. `folder` is where a link leads. */
+export function packageOrigin(source: string, folder: string = source): string {
   if (source.startsWith("npm:")) return source.replace(/(?<!^npm:)@.*/, "");
   if (/\.(tgz|tar\.gz)$/.test(source)) return source.replace(/(-\d+\.\d+\.\d+[^/\\]*)?\.(tgz|tar\.gz)$/, "");
   // A ref follows a # or, once the repository's path has begun, an @.
   if (/^(git|git\+\w+|github|gitlab|bitbucket|https?|ssh):|^git@/.test(source))
     return source.replace(/#.*/, "").replace(/([^/]\/[^/@][^@]*)@.*/, "$1");
-  return baseDir ?? path;
+  return folder;
 }
 
 /** An extension's private folder, created where it is missing. It stays the same through updates and across projects. */

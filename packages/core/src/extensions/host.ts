@@ -1,3 +1,4 @@
+import type { PiError } from "../base/errors.ts";
 import type { ExtensionSource } from "../resources/types.ts";
 import type { Owner } from "./owner.ts";
 import type { ExtensionAPI } from "./types/api.ts";
@@ -11,6 +12,8 @@ export interface HostLink {
   interrupts: Set<() => void>;
   /** Gets what a confined extension prints, in place of stderr. */
   onOutput?(text: string): void;
+  /** A guard has been refused what may be its rules, and blocks everything from now on. */
+  onGuardRefused?(error: PiError): void;
   /** Run the factory now, even where what it registers is known. */
   eager?: boolean;
 }

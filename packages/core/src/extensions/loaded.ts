@@ -6,7 +6,7 @@ import { Owner } from "./owner.ts";
 import type { ExtensionAPI } from "./types/api.ts";
 
 /** Far above a first compile of the largest real package. */
-const LOAD_LIMIT_MS = 60_000;
+const LOAD_LIMIT_SECONDS = 60;
 
 export interface LoadedExtension {
   owner: Owner;
@@ -49,7 +49,12 @@ export async function loadExtension(
   const started = performance.now();
   let timer: NodeJS.Timeout | undefined;
   const overdue = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error("its factory did not finish within a minute")), LOAD_LIMIT_MS).unref();
+    let seconds = 0;
+    // The time that the user takes over a question is not the factory's.
+    timer = setInterval(() => {
+      if (!owner.allowance.isWaiting && ++seconds >= LOAD_LIMIT_SECONDS)
+        reject(new Error("its factory did not finish within a minute"));
+    }, 1000).unref();
   });
   loading = source.name;
   try {
@@ -60,6 +65,6 @@ export async function loadExtension(
     return { owner, loadMs: performance.now() - started, error: loadError(source.name, cause) };
   } finally {
     loading = undefined;
-    clearTimeout(timer);
+    clearInterval(timer);
   }
 }

@@ -1,5 +1,6 @@
 import type { Model, ThinkingLevel } from "../ai/types.ts";
 import type { Report } from "../base/diagnostic.ts";
+import type { AskCapability } from "../capabilities/capability-prompt.ts";
 import type { Drawing } from "../extensions/drawing.ts";
 import type { SessionShutdown, ToolCallReply } from "../extensions/events/payloads.ts";
 import type { EventOf } from "../extensions/events/table.ts";
@@ -70,4 +71,6 @@ export interface RuntimeOptions {
   onClose?(reason: SessionShutdown["reason"]): Promise<void>;
   /** An extension asks pi to exit. */
   onShutdownRequest?(): void;
+  /** Puts a confined package's use beyond its inferred capabilities to the user. Without it the answer is no. */
+  askCapability?: AskCapability;
 }

@@ -7,7 +7,9 @@ import { readBytes, replaceFile } from "@pi-market/core/base/files";
 import type { Locations, Scope } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
 import type { Settings } from "@pi-market/core/config/settings-schema";
+import { packageOrigin } from "@pi-market/core/extensions/data-dir";
 import { editSettings, SCOPE_CLAIMS, writeScopeFile } from "@pi-market/core/files/write-settings";
+import { forgetCapabilityAnswers } from "@pi-market/core/trust/capability-answers";
 import { recordAnswers } from "@pi-market/core/trust/consent";
 import type { TrustItem } from "@pi-market/core/trust/item";
 import { packageItem } from "../installed/trust-item.ts";
@@ -18,6 +20,7 @@ import { type Step, switchSteps } from "../journal/steps.ts";
 import { formatLock, lockPath, readLock } from "../lock/lock-file.ts";
 import type { Lock } from "../lock/schema.ts";
 import { applyChanges, type Change, plan, type ScopeState, type Wanted } from "../plan/plan.ts";
+import { showSource, sourceOf } from "../sources/source.ts";
 
 /** Where a command works. */
 export interface ScopeContext {
@@ -87,6 +90,9 @@ function removeLeftovers({ dir }: Scope): void {
   for (const name of temporary) rmSync(join(dir, name), { force: true, recursive: true });
 }
 
+const originsIn = ({ entries }: ScopeState): string[] =>
+  entries.map((entry) => packageOrigin(showSource(sourceOf(entry))));
+
 /** Gives `work` the scope's state and the means to replace it once, while no other command can. */
 export function withScope<T>(
   { locations, scope }: ScopeContext,
@@ -95,7 +101,12 @@ export function withScope<T>(
   return editSettings(locations, scope, (settings, save) => {
     const current = stateOf(scope, settings);
     removeLeftovers(scope);
-    return work(current, (next) => writeState(scope, save, current, next));
+    return work(current, async (next) => {
+      const kept = originsIn(next);
+      for (const origin of originsIn(current).filter((each) => !kept.includes(each)))
+        await forgetCapabilityAnswers({ origin, scope: scope.kind, locations });
+      await writeState(scope, save, current, next);
+    });
   });
 }
 

@@ -104,6 +104,6 @@ export function openDenials(locations: Locations, extensions: readonly Extension
     const { name, capability, time, temporary } = denial;
     const source = extensions.find((each) => each.name === name);
     if (source ? allows(source.capabilities, capability) : !temporary) return [];
-    return { name, capability, time, ...explainDenial(denial, source?.grant) };
+    return { name, capability, time, ...explainDenial(denial, source) };
   });
 }

@@ -14,9 +14,9 @@ import { RpcConsent } from "./consent.ts";
 import { Dialogs, sendUiRequest } from "./dialogs.ts";
 import { serveInput, untilShutdown } from "./input.ts";
 import { Server } from "./server.ts";
-import { rpcUi } from "./ui.ts";
+import { rpcAskCapability, rpcUi } from "./ui.ts";
 
-/** A `project_trust` handler's dialog holds up every command, since there is no session yet. */
+/** A `project_trust` handler's dialog, or a question as a package loads, holds up every command, since there is no session yet. */
 const EARLY_DIALOG_MS = 20_000;
 
 /** A client may hide stderr, so what went wrong is a notice too. */
@@ -36,6 +36,8 @@ export function rpcMode(invocation: Invocation): Promise<never> {
   const dialogs = new Dialogs();
   const early = new AbortController();
   void firstCommand.promise.then(() => setTimeout(() => early.abort(), EARLY_DIALOG_MS));
+  let isLoaded = false;
+  void loaded.promise.then(() => (isLoaded = true));
 
   const consent = new RpcConsent(firstCommand.promise, async () => {
     await started.promise;
@@ -50,6 +52,7 @@ export function rpcMode(invocation: Invocation): Promise<never> {
     ui: rpcUi(dialogs, () => (runtime.session ? runtime.session.runner.dialogSignal : early.signal)),
     report: reportToClient,
     ask: consent.ask,
+    askCapability: rpcAskCapability(dialogs, () => (isLoaded ? undefined : early.signal)),
     onShutdownRequest: shutdown.resolve,
     extensionFactories: () => [
       themeExtension(() => runtime.session, invocation.flags.useTheme),

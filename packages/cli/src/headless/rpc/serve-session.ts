@@ -8,7 +8,7 @@ import { RpcConsent } from "./consent.ts";
 import { Dialogs } from "./dialogs.ts";
 import { serveInput, untilShutdown } from "./input.ts";
 import { Server } from "./server.ts";
-import { rpcUi } from "./ui.ts";
+import { rpcAskCapability, rpcUi } from "./ui.ts";
 
 /** RPC mode for a session that a program has made. That has passed the gate, so the client is asked about no item. */
 export function serveSession(session: AgentSession): Promise<never> {
@@ -20,6 +20,7 @@ export function serveSession(session: AgentSession): Promise<never> {
   const server = new Server({ runtime, dialogs, consent, onLateError: reportError });
   runtime.subscribe(writeEvent);
   runtime.session.options.onShutdownRequest = shutdown.resolve;
+  runtime.session.options.askCapability ??= rpcAskCapability(dialogs);
   return runUntilExit(runtime, async () => {
     const started = session.bindExtensions({
       mode: "rpc",

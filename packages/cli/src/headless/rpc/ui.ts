@@ -1,4 +1,5 @@
 import type * as Tui from "@earendil-works/pi-tui";
+import type { AskCapability } from "@pi-market/core/capabilities/capability-prompt";
 import { lazyModule, type SuppliedModule } from "@pi-market/core/extensions/supplied-module";
 import type { DialogOptions, ExtensionUIContext } from "@pi-market/core/extensions/types/ui";
 import { headlessUi } from "../../host/headless-ui.ts";
@@ -12,6 +13,21 @@ const PLAIN: TextStyler = {
   measure: (text) =>
     (lazyModule(suppliedModules()["@earendil-works/pi-tui"] as SuppliedModule) as typeof Tui).visibleWidth(text),
 };
+
+/** pi's own question about a package. An extension's request never has `askedBy`. */
+export function rpcAskCapability(dialogs: Dialogs, ambient?: () => AbortSignal | undefined): AskCapability {
+  return async ({ title, lines, options, ...about }, signal) => {
+    const request = {
+      method: "select",
+      title: [title, ...lines.map(({ text }) => text)].join("\n"),
+      options: options.map(({ label }) => label),
+      askedBy: "pi",
+      ...about,
+    };
+    const value = (await dialogs.ask(request, { signal: AbortSignal.any([signal, ambient?.() ?? signal]) }))?.value;
+    return typeof value === "string" ? value : undefined;
+  };
+}
 
 /** `ctx.ui` with the client as the screen. A dialog also ends with the signal that `ambient` gives as it opens. */
 export function rpcUi(dialogs: Dialogs, ambient: () => AbortSignal | undefined): ExtensionUIContext {

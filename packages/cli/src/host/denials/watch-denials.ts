@@ -1,9 +1,19 @@
 import type { Report } from "@pi-market/core/base/diagnostic";
+import { errorDiagnostic } from "@pi-market/core/base/errors";
+import type { Ask } from "@pi-market/core/capabilities/allowance";
+import type { AskCapability } from "@pi-market/core/capabilities/capability-prompt";
 import { type Denial, explainDenial, onDenial } from "@pi-market/core/capabilities/denial";
+import { allowingCommand } from "@pi-market/core/capabilities/grant";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { SessionEvent } from "@pi-market/core/runtime/session-events";
 import type { Workspace } from "@pi-market/core/trust/workspace";
+import type { Asker } from "../grants/asker.ts";
 import { logDenial, MAX_PER_EXTENSION, redactDenial } from "./denial-log.ts";
+
+/** For one package in one session. More would not fit a line. */
+const MAX_NAMED = 40;
+/** When what has been refused so far is said. */
+const PAUSES = ["tool_execution_end", "extension_error", "agent_start", "agent_end"];
 
 /** By extension. A denial names no project, so in a program with several the one opened last has the name. */
 const watchers = new Map<string, (denial: Denial) => void>();
@@ -11,23 +21,55 @@ onDenial((denial) => watchers.get(denial.name)?.(denial));
 
 interface DenialWatch {
   watch(workspace: Workspace): void;
+  /** How a package with inferred capabilities gets more. Nothing for any other. */
+  askFor(source: ExtensionSource, workspace: Workspace): Ask | undefined;
   onEvent(event: SessionEvent): void;
+  /** An error gives the user this hint, which is then not repeated. */
+  noteHint(hint: string | undefined): void;
+  /** Says what is still unsaid. */
+  flush(): void;
+}
+
+/** What a package with inferred capabilities has been refused in one session. */
+interface Refusals {
+  settled: Set<string>;
+  dismissed: Set<string>;
+  said: Set<string>;
+  unsaid: Set<string>;
 }
 
 /** Logs denials for `pi doctor`, and gives the user the command that lifts one where no error has done so. */
-export function watchDenials(report: Report): DenialWatch {
+export function watchDenials(report: Report, user: () => AskCapability | undefined): DenialWatch {
   const unreported: { message: string; hint: string }[] = [];
+  const refusals = new Map<string, Refusals>();
+  const hints: (string | undefined)[] = [];
 
-  function watcherFor({ locations }: Workspace, { grant, sourceInfo }: ExtensionSource): (denial: Denial) => void {
+  function refusalsOf(name: string): Refusals {
+    const own = refusals.get(name) ?? { settled: new Set(), dismissed: new Set(), said: new Set(), unsaid: new Set() };
+    refusals.set(name, own);
+    return own;
+  }
+
+  function noteRefusal(raw: Denial): void {
+    const { settled, said, unsaid } = refusalsOf(raw.name);
+    const capability = said.size < MAX_NAMED && !settled.has(raw.capability) && redactDenial(raw)?.capability;
+    if (!capability || said.has(capability)) return;
+    said.add(capability);
+    unsaid.add(capability);
+  }
+
+  function watcherFor({ locations }: Workspace, source: ExtensionSource): (denial: Denial) => void {
     const seen = new Set<string>();
     const warned = new Set<string>();
     return (raw) => {
+      const isGrantable = source.inferred && raw.capability !== "full" && !raw.voidGrant;
+      if (isGrantable) noteRefusal(raw);
       // A flood costs a few writes, and crowds out no other extension.
       const denial = seen.size < MAX_PER_EXTENSION ? redactDenial(raw) : undefined;
       if (!denial) return;
-      if (raw.silent && !warned.has(denial.capability)) {
+      if (raw.silent && !isGrantable && !warned.has(denial.capability)) {
         warned.add(denial.capability);
-        const { message, hint } = explainDenial(denial, grant);
+        const { message, hint } = explainDenial(denial, source);
         report({
           level: "warning",
           message: `${message}. It looked for that, which is there, and found nothing`,
@@ -36,23 +78,53 @@ export function watchDenials(report: Report): DenialWatch {
       }
       if (seen.has(denial.capability)) return;
       seen.add(denial.capability);
-      logDenial(locations, { ...denial, temporary: sourceInfo.scope === "temporary" });
-      if (grant && !raw.silent) unreported.push(explainDenial(denial, grant));
+      logDenial(locations, { ...denial, temporary: source.sourceInfo.scope === "temporary" });
+      if ((source.grant || source.inferred) && !isGrantable && !raw.silent)
+        unreported.push(explainDenial(denial, source));
     };
   }
 
+  function flush(): void {
+    for (const each of unreported.splice(0)) if (!hints.includes(each.hint)) report({ level: "warning", ...each });
+    for (const [name, { unsaid }] of refusals) {
+      const commands = [...unsaid].map((each) => `\`${allowingCommand(name, [each])}\``);
+      if (!commands.every((command) => hints.some((hint) => hint?.includes(command)))) {
+        const refused = `${name} was refused something${user() ? "" : ", with nobody to ask"}`;
+        report({ level: "warning", message: `${refused}. To allow it: \`${allowingCommand(name, [...unsaid])}\`` });
+      }
+      unsaid.clear();
+    }
+    hints.length = 0;
+  }
+
   return {
+    flush,
+    noteHint: (hint) => void hints.push(hint),
     watch(workspace) {
+      flush();
+      refusals.clear();
       for (const source of workspace.resources.extensions) {
         if (source.capabilities.includes("full")) watchers.delete(source.name);
         else watchers.set(source.name, watcherFor(workspace, source));
       }
     },
+    askFor(source, { locations }) {
+      if (!source.inferred) return undefined;
+      let asker: Promise<Asker> | undefined;
+      const parts = { source, locations, report, user, ...refusalsOf(source.name) };
+      return async (question) => {
+        asker ??= import("../grants/asker.ts").then(({ Asker }) => new Asker(parts));
+        return (await asker).ask(question).catch((error: unknown) => {
+          report(errorDiagnostic(error));
+          return { capabilities: [] };
+        });
+      };
+    },
     onEvent(event) {
+      if (event.type === "agent_start") for (const { dismissed } of refusals.values()) dismissed.clear();
       // A tool's error goes to the model alone, and an extension may wrap a denial in an error of its own.
-      if (event.type !== "tool_execution_end" && event.type !== "extension_error") return;
-      const reportedHint = event.type === "extension_error" ? event.hint : undefined;
-      for (const each of unreported.splice(0)) if (each.hint !== reportedHint) report({ level: "warning", ...each });
+      if (event.type === "extension_error") hints.push(event.hint);
+      if (PAUSES.includes(event.type)) flush();
     },
   };
 }

@@ -80,7 +80,7 @@ async function loadExtensions(request: LoadCheckRequest): Promise<LoadCheckResul
     hostFor: (source) => ({
       start: (_, api, link) =>
         send({ loading: source.name }).then(() =>
-          hostFor(source, workspace, onMissingImport).start(
+          hostFor(source, workspace, { onMissingImport }).start(
             { ...source, capabilities: processCapabilities ?? source.capabilities },
             withSchemas ? watchSchemas(api, anySchema) : api,
             { ...link, eager: true },

@@ -1,4 +1,5 @@
 import type { Report } from "@pi-market/core/base/diagnostic";
+import type { PiError } from "@pi-market/core/base/errors";
 import { findLocations } from "@pi-market/core/config/locations";
 import type { Settings } from "@pi-market/core/config/settings-schema";
 import type { RuntimeOptions } from "@pi-market/core/runtime/options";
@@ -26,6 +27,8 @@ export type ModeOptions = Omit<RuntimeOptions, "choices" | "openWorkspace" | "ho
     onWorkspace?(workspace: Workspace): Promise<void>;
     /** Gets what confined extensions print, in place of stderr. */
     onConfinedOutput?(name: string, text: string): void;
+    /** A confined guard may lack its rules, and blocks every tool call. The mode reports the error. */
+    onGuardRefused?(error: PiError): void;
   };
 
 /** Asks the user's own extensions about a project. They are loaded for this alone, and no session starts. */
@@ -81,14 +84,21 @@ export function createRuntime(
   listener: (event: SessionEvent) => void = reportExtensionErrors(parts.report),
 ): Runtime {
   const gate = child?.gate(ownGate) ?? ownGate;
-  const denials = watchDenials(parts.report);
+  const denials = watchDenials(parts.report, () => options.askCapability);
   const writers = watchWriters(gate);
+  const onGuardRefused = (error: PiError): void => {
+    if (!parts.onGuardRefused) return;
+    denials.noteHint(error.hint);
+    parts.onGuardRefused(error);
+  };
   const options: RuntimeOptions = {
     ...parts,
     aroundGuards: child?.guards(parts.aroundGuards) ?? parts.aroundGuards,
     async onClose(reason) {
       if (reason === "quit") agent.tenure.abort();
       await attached?.onClose(reason === "quit");
+      for (const { hint } of runtime.session.problems) denials.noteHint(hint);
+      denials.flush();
       await writers.end();
     },
     authoringGuide: pathInInstallation("docs/authoring.md"),
@@ -96,7 +106,8 @@ export function createRuntime(
     hostFor(source, workspace) {
       if (source.capabilities.includes("full")) linkSpawns(agent, isMain);
       const onOutput = onConfinedOutput?.bind(undefined, source.name);
-      return { start: (_, api, link) => hostFor(source, workspace).start(source, api, { ...link, onOutput }) };
+      const host = () => hostFor(source, workspace, { ask: denials.askFor(source, workspace) });
+      return { start: (_, api, link) => host().start(source, api, { ...link, onOutput, onGuardRefused }) };
     },
     // The built-in ones come last here, since an embedding program's unnamed extensions are named by their place.
     extensionFactories: (workspace) => {

@@ -3,6 +3,7 @@ import { type Locations, projectsOf } from "@pi-market/core/config/locations";
 import type { Answer } from "@pi-market/core/trust/consent";
 import type { Workspace } from "@pi-market/core/trust/workspace";
 import type { ConfiguredPackage } from "@pi-market/registry/installed/configured";
+import { withAnswers } from "../grants/held.ts";
 import { type Ask, applyOwnEdits, askAbout, readAnswers, recordAnswer } from "./answers.ts";
 import { type Defaults, decide, fallbackOf, type Policy } from "./decide.ts";
 import { shownFrom } from "./item-names.ts";
@@ -165,11 +166,13 @@ export async function openWorkspace(given: OpenOptions): Promise<OpenWorkspace> 
     verdicts = await answerItems(review, from, options);
     problems.push(...verdicts.slice(from).flatMap(({ answer, error }) => (answer === "yes" && error) || []));
   }
+  const settings = settingsOf(verdicts, options);
+  resources.extensions = await Promise.all(resources.extensions.map((each) => withAnswers(each, locations, settings)));
   const asked = withConsent(verdicts).filter(({ scope, status }) => scope.kind === "project" && status !== "disabled");
   return {
     locations,
     verdicts,
-    settings: settingsOf(verdicts, options),
+    settings,
     resources,
     trustedItems: trustedItemsOf(verdicts),
     projectTrusted: approve !== false && asked.every(({ answer }) => answer === "yes"),

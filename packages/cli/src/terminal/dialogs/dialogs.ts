@@ -11,13 +11,15 @@ const BETWEEN_DIALOGS_MS = 300;
 interface ShowOptions extends DialogOptions {
   /** Decides how soon it takes keys. The default is `command`. */
   trigger?: DialogTrigger;
+  /** pi's question about a package. No other dialog covers it, and no extension hears its keys. */
+  isQuestion?: boolean;
 }
 
-/** Decides what has the keys: the newest dialog that is open, or else the editor. */
+/** Decides what has the keys: pi's question, the newest dialog that is open, or else the editor. */
 export class Dialogs {
   readonly keys: KeyGate;
   readonly #screen: Screen;
-  readonly #open: { component: DisposableComponent; dismiss(): void }[] = [];
+  readonly #open: { component: DisposableComponent; dismiss(): void; isQuestion?: boolean }[] = [];
   readonly #onClose: (() => void)[] = [];
   readonly #unsent = new UnsentInput();
 
@@ -32,13 +34,20 @@ export class Dialogs {
     return this.#open.length > 0;
   }
 
+  get isAsking(): boolean {
+    return this.#open.some(({ isQuestion }) => isQuestion);
+  }
+
   setEditor(editor: EditorComponent): void {
     this.#unsent.editor = editor;
     this.#focus();
   }
 
   /** Shows a component in the editor's place until it calls `done`. A dismissed one gives `undefined`. */
-  show<T>(make: DialogMaker<T>, { signal, timeout, trigger = "command" }: ShowOptions = {}): Promise<T | undefined> {
+  show<T>(
+    make: DialogMaker<T>,
+    { signal, timeout, trigger = "command", isQuestion }: ShowOptions = {},
+  ): Promise<T | undefined> {
     return new Promise((resolve) => {
       if (signal?.aborted) return resolve(undefined);
       let over = false;
@@ -60,7 +69,7 @@ export class Dialogs {
       if (timeout) stopClock = countDown(component, timeout, () => this.#screen.draw(), dismiss);
       signal?.addEventListener("abort", dismiss);
       this.keys.setTrigger(component, trigger);
-      this.#open.push({ component, dismiss });
+      this.#open.push({ component, dismiss, isQuestion });
       this.#screen.open();
       this.#focus();
     });
@@ -79,7 +88,7 @@ export class Dialogs {
   }
 
   #focus(): void {
-    const dialog = this.#open.at(-1)?.component;
+    const dialog = (this.#open.find(({ isQuestion }) => isQuestion) ?? this.#open.at(-1))?.component;
     const unsent: Component = {
       invalidate: () => this.#unsent.invalidate(),
       render: (width) => (this.keys.isWaiting ? this.#unsent.render(width) : []),

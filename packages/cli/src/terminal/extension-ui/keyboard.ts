@@ -40,7 +40,7 @@ function guardedEditor(
 
 /** The members of `ctx.ui` that see what the user types. They need `full`. */
 export function keyboardMembers(
-  ctx: Pick<InputContext, "runtime" | "screen" | "editor">,
+  ctx: Pick<InputContext, "runtime" | "screen" | "editor" | "dialogs">,
   owner: Owner,
   owners: SlotOwners,
 ): Partial<ExtensionUIContext> {
@@ -49,6 +49,8 @@ export function keyboardMembers(
     onTerminalInput(handler) {
       let failed = false;
       const listener: typeof handler = (data) => {
+        // It could turn any key into a yes.
+        if (ctx.dialogs.isAsking) return undefined;
         try {
           return handler(data);
         } catch (error) {

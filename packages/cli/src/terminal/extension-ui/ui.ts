@@ -28,7 +28,11 @@ export function terminalUi(
   );
   const { setTheme } = ui;
   const ask = <T>(title: string, make: DialogMaker<T>, options?: DialogOptions): Promise<T | undefined> =>
-    ctx.dialogs.show(withRepeatedTitle(title, make), { ...options, trigger: "extension" });
+    ctx.dialogs.show(withRepeatedTitle(title, make), {
+      signal: options?.signal,
+      timeout: options?.timeout,
+      trigger: "extension",
+    });
   return Object.assign(ui, {
     select(title, options, dialog) {
       const choices = options.map((label) => ({ label, value: label }));

@@ -1,4 +1,5 @@
 import { PiError } from "../../../base/errors.ts";
+import type { Answer, Ask, OpenQuestion } from "../../../capabilities/allowance.ts";
 import type { HostLink } from "../../host.ts";
 import type { Owner } from "../../owner.ts";
 import type { ExtensionAPI } from "../../types/api.ts";
@@ -57,10 +58,9 @@ function callOptionsFor(owner: Owner, entry: RegistrationEntry, path: string, ar
   return { mustReturn: true, track: Boolean(mutate), buildsState: event.lifecycle === "start", mayRedact, signal };
 }
 
-function describeCall(entry: RegistrationEntry | undefined): string | undefined {
-  if (entry?.method === "registerTool") return `its tool ${entry.name}`;
-  if (entry?.method === "registerCommand") return `its command /${entry.name}`;
-  return entry?.event && `its ${entry.name} handler`;
+function describeCall({ method, name, event }: RegistrationEntry): string {
+  if (method === "registerCommand") return `its command /${name}`;
+  return event ? `its ${name} handler` : `its ${method.replace("register", "").toLowerCase()} ${name}`;
 }
 
 /** One confined extension through all of its processes: none until it is used, and another after a fault. */
@@ -71,7 +71,7 @@ export class ConfinedExtension {
   readonly #table: RegistrationTable;
   readonly #cache: RegistrationCache | undefined;
   readonly #guard: FailClosedGuard;
-  readonly #running: RegistrationEntry[] = [];
+  readonly #running: { entry: RegistrationEntry; signal?: AbortSignal }[] = [];
   #state: ProcessState | undefined;
   /** Less those that an abort ended. */
   #starts = 0;
@@ -83,11 +83,28 @@ export class ConfinedExtension {
     this.#api = api;
     this.#link = link;
     this.#table = new RegistrationTable(api, (entry, path, args) => this.#call(entry, path, args));
-    this.#guard = new FailClosedGuard(api, link.owner);
+    this.#guard = new FailClosedGuard(api, link);
     this.#cache = registrationCache(confinement);
     const { ask } = confinement;
-    if (ask)
-      link.owner.allowance.askWith((question) => ask({ ...question, during: describeCall(this.#running.at(-1)) }));
+    if (ask) link.owner.allowance.askWith((question) => this.#ask(ask, question));
+  }
+
+  /** Adds what the process is doing. */
+  #ask(ask: Ask, question: OpenQuestion): Promise<Answer> {
+    const { entry, signal } = this.#running.at(-1) ?? {};
+    // Nobody is kept from leaving.
+    const isOver = this.#link.owner.stale || entry?.event?.lifecycle === "end";
+    return ask({
+      ...question,
+      during: entry ? describeCall(entry) : this.#state?.isReady ? undefined : "its start",
+      isCommand: entry && OUTSIDE_RUNS.includes(entry.method),
+      isGuard: this.#guard.dependsOn(question),
+      signal: isOver ? AbortSignal.abort() : AbortSignal.any([question.signal, ...(signal ? [signal] : [])]),
+    });
+  }
+
+  #endRound(): void {
+    if (this.#running.length === 0) this.#link.owner.allowance.endOnce();
   }
 
   async load(): Promise<void> {
@@ -99,6 +116,7 @@ export class ConfinedExtension {
   }
 
   stop(): void {
+    this.#link.owner.allowance.dismiss();
     this.#state?.started.then(
       (connection) => connection.close(),
       () => {},
@@ -144,12 +162,13 @@ export class ConfinedExtension {
       table.unbind();
       state.connection = connection;
       const factory: FactoryRun = { running: true, registrations: [], onlyRegisters: true };
-      const cacheScope = await open(childApi({ api: this.#api, exec, owner, table, factory }));
+      const { cacheScope, absent } = await open(childApi({ api: this.#api, exec, owner, table, factory }));
       factory.running = false;
       table.dropUnregistered();
-      await this.#cache?.write(factory.registrations, factory.onlyRegisters ? cacheScope : "nowhere");
+      await this.#cache?.write(factory.registrations, factory.onlyRegisters ? cacheScope : "nowhere", absent);
       await this.#repeatSessionStarts(state, connection);
       state.isReady = true;
+      this.#endRound();
       return connection;
     } catch (error) {
       state.connection?.close();
@@ -198,12 +217,13 @@ export class ConfinedExtension {
       if (entry.undo) return entry.undo();
       throw this.#error("EXTENSION_FAILED", `no longer registers ${entry.name}`, "Reload to see what it offers now.");
     }
-    this.#running.push(entry);
+    const call = { entry, signal: rules.signal };
+    this.#running.push(call);
     const result = await this.#guard
       .guardCall(entry, args, () => connection.invoke(target, args, rules))
       .finally(() => {
-        this.#running.splice(this.#running.indexOf(entry), 1);
-        if (this.#running.length === 0) this.#link.owner.allowance.endOnce();
+        this.#running.splice(this.#running.indexOf(call), 1);
+        this.#endRound();
       });
     if (lifecycle === "start") this.#sessionStarts.set(entry, args);
     return result;

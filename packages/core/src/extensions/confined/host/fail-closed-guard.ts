@@ -2,6 +2,7 @@ import { PiError } from "../../../base/errors.ts";
 import { isInside, resolveUserPath } from "../../../base/paths.ts";
 import { recordOf } from "../../../base/record.ts";
 import { type Denial, denialError, deny } from "../../../capabilities/denial.ts";
+import type { HostLink } from "../../host.ts";
 import type { Owner } from "../../owner.ts";
 import type { ExtensionAPI } from "../../types/api.ts";
 import type { RegistrationEntry } from "./registration-table.ts";
@@ -26,28 +27,45 @@ function namesPath({ args: [event] }: Call, path: string, cwd: string): boolean 
 export class FailClosedGuard {
   readonly #api: ExtensionAPI;
   readonly #owner: Owner;
+  readonly #onRefused: HostLink["onGuardRefused"];
   readonly #running = new Set<Call>();
   #refusal: Denial | undefined;
 
-  constructor(api: ExtensionAPI, owner: Owner) {
+  constructor(api: ExtensionAPI, { owner, onGuardRefused }: HostLink) {
     this.#api = api;
     this.#owner = owner;
+    this.#onRefused = onGuardRefused;
+  }
+
+  /** The model chooses what a tool looks at, and no decision rests on that. */
+  get #isInTool(): boolean {
+    return this.#running.size > 0 && [...this.#running].every(({ entry }) => entry.method === "registerTool");
+  }
+
+  get #guards(): boolean {
+    return !this.#isInTool && !this.#owner.stale && this.#owner.has(["guard"]);
+  }
+
+  /** Whether refusing this now could block every tool call. */
+  dependsOn({ capability, use }: Denial): boolean {
+    return this.#guards && /^(read|env|config):/.test(capability) && !use.startsWith("changing");
   }
 
   onWithheld(cwd: string, denial: Denial, path?: string): void {
     const running = [...this.#running];
-    // The model chooses what a tool looks at, and no decision rests on that.
-    const byTool = running.length > 0 && running.every(({ entry }) => entry.method === "registerTool");
-    const guards = !byTool && !this.#owner.stale && this.#owner.has(["guard"]);
+    const [byTool, guards] = [this.#isInTool, this.#guards];
     // One that was thrown is announced by the process, and a guard may well swallow it.
     if (denial.silent || guards) deny({ ...denial, silent: true });
+    if (this.#owner.allowance.isIgnored(denial.capability)) return;
     // A path that the model chose says nothing of the guard's rules, so only that call fails.
     const naming = running.filter((call) => path && namesPath(call, path, cwd));
     for (const call of naming) call.refusal = denial;
     if (byTool || naming.length > 0 || this.#refusal) return;
     this.#refusal = denial;
+    if (!guards) return;
     // With no rules, it may never have subscribed.
-    if (guards) this.#api.on("tool_call", () => this.#block());
+    this.#api.on("tool_call", () => this.#block());
+    this.#onRefused?.(this.#errorFor(denial));
   }
 
   /** Makes one call of the process. */
@@ -63,7 +81,15 @@ export class FailClosedGuard {
 
   #block(refusal = this.#refusal): undefined {
     if (!refusal) return;
+    const error = this.#errorFor(refusal);
+    if (refusal === this.#refusal) this.#onRefused?.(error);
+    throw error;
+  }
+
+  #errorFor(refusal: Denial): PiError {
     const { code, message, hint } = denialError(refusal);
-    throw new PiError(code, `${message}. As a guard that may lack its rules, it lets nothing through`, hint);
+    const canIgnore = this.#owner.allowance.asks && refusal.capability !== "full" && !refusal.voidGrant;
+    const advice = canIgnore ? `${hint}. Add --ignore to let it guard without. In a session, /reload then.` : hint;
+    return new PiError(code, `${message}. As a guard that may lack its rules, it lets nothing through`, advice);
   }
 }

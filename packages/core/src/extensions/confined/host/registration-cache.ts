@@ -1,6 +1,6 @@
-import { readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { Type } from "@sinclair/typebox";
+import { type Static, Type } from "@sinclair/typebox";
 import { digest } from "../../../base/digest.ts";
 import { tryOrUndefined } from "../../../base/errors.ts";
 import { replaceFile } from "../../../base/files.ts";
@@ -10,16 +10,23 @@ import { grantedVariables } from "../../../sandbox/environment.ts";
 import type { Confinement } from "../setup.ts";
 import type { Registration } from "./registration-table.ts";
 
-const FORMAT = 2;
+const FORMAT = 3;
 /** It is read at every start. */
 const MAX_RECORD = 4 * 1024 * 1024;
 
-const RecordSchema = Type.Array(
-  Type.Object({
-    method: Type.String({ pattern: "^(on|events\\.on|register\\w+)$" }),
-    args: Type.Array(Type.Unknown()),
-  }),
-);
+const AbsentSchema = Type.Object({ files: Type.Array(Type.String()), variables: Type.Array(Type.String()) });
+const RecordSchema = Type.Object({
+  registrations: Type.Array(
+    Type.Object({
+      method: Type.String({ pattern: "^(on|events\\.on|register\\w+)$" }),
+      args: Type.Array(Type.Unknown()),
+    }),
+  ),
+  absent: Type.Optional(AbsentSchema),
+});
+
+/** What a factory that may ask looked for in vain. Once one is there, it has to run again and ask. */
+export type Absent = Static<typeof AbsentSchema>;
 
 /** Where a record holds. With `nowhere`, the factory does more than register, and has to run at each start. */
 export type CacheScope = "anywhere" | "in this folder" | "nowhere";
@@ -27,13 +34,13 @@ export type CacheScope = "anywhere" | "in this folder" | "nowhere";
 /** What a package's factory registered when it last ran, so that its process need not start until it is used. */
 export interface RegistrationCache {
   read(): Registration[] | undefined;
-  write(registrations: Registration[], cacheScope: CacheScope): Promise<void>;
+  write(registrations: Registration[], cacheScope: CacheScope, absent?: Absent): Promise<void>;
 }
 
 /** A description may tell the model what day it is. */
 const holdsDate = (text: string): boolean => text.includes(String(new Date().getFullYear()));
 
-function readRecord(path: string): Registration[] | undefined {
+function readRecord(path: string): Static<typeof RecordSchema> | undefined {
   // It is a cache: where it cannot be read, the factory runs instead.
   return tryOrUndefined(() => checkShape(RecordSchema, JSON.parse(readFileSync(path, "utf8")), path));
 }
@@ -46,7 +53,7 @@ export function registrationCache({ source, locations }: Confinement): Registrat
   const entries = source.entries.map((entry) => entry.slice(sourceInfo.baseDir?.length));
   const variables = grantedVariables(capabilities);
   const pathFor = (folder?: string): string => {
-    const key = digest([VERSION, FORMAT, tree, entries, capabilities, variables, folder]);
+    const key = digest([VERSION, FORMAT, tree, entries, capabilities, Boolean(source.inferred), variables, folder]);
     // The name tells a prune whether the record can still be used.
     return join(locations.agentDir, "cache", "registrations", `${tree}_${VERSION}_${key.slice(0, 40)}.json`);
   };
@@ -59,9 +66,14 @@ export function registrationCache({ source, locations }: Confinement): Registrat
     );
 
   return {
-    read: () => (hasFileGrant ? undefined : readRecord(pathFor())) ?? readRecord(pathFor(locations.cwd)),
-    async write(registrations, cacheScope) {
-      const text = JSON.stringify(registrations);
+    read() {
+      const { registrations, absent } =
+        (hasFileGrant ? undefined : readRecord(pathFor())) ?? readRecord(pathFor(locations.cwd)) ?? {};
+      const hasAppeared = absent?.files.some(existsSync) || absent?.variables.some((name) => name in process.env);
+      return hasAppeared ? undefined : registrations;
+    },
+    async write(registrations, cacheScope, absent) {
+      const text = JSON.stringify({ registrations, absent });
       const [shared, local] = [pathFor(), pathFor(locations.cwd)];
       const kept = cacheScope !== "nowhere" && text.length <= MAX_RECORD && !holdsSecret(text) && !holdsDate(text);
       const wanted = cacheScope === "anywhere" && !hasFileGrant ? shared : local;

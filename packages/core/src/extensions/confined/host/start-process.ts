@@ -12,7 +12,7 @@ import { fileCalls } from "./file-calls.ts";
 import { flushFile, trackMounts } from "./granted-files.ts";
 import { lateAccess } from "./late-access.ts";
 import { launch } from "./launch.ts";
-import type { CacheScope } from "./registration-cache.ts";
+import type { Absent, CacheScope } from "./registration-cache.ts";
 import { trackDeniedAccess } from "./withheld.ts";
 
 const DEFAULT_HANG_SECONDS = 30;
@@ -23,7 +23,7 @@ interface StartedProcess {
   connection: Connection;
   exec: ServedExec;
   /** Runs the extension's factories, and says where a record of what they registered would hold. */
-  open(api: object): Promise<CacheScope>;
+  open(api: object): Promise<{ cacheScope: CacheScope; absent?: Absent }>;
 }
 
 function checkExecCall(command: unknown, args: unknown, { cwd, env }: ExecOptions): void {
@@ -69,10 +69,14 @@ export async function startProcess(
     fallbackProxy: settings.httpProxy,
     tell: (listener, event) => connection.tell(listener, [event]),
   });
-  const interrupt = (): void => connection.interrupt();
+  const interrupt = (): void => {
+    allowance.dismiss();
+    connection.interrupt();
+  };
   link.interrupts.add(interrupt);
   child.once("close", () => {
     link.interrupts.delete(interrupt);
+    allowance.dismiss();
     close();
   });
   const setup: ChildSetup = {
@@ -109,10 +113,14 @@ export async function startProcess(
     async open(api) {
       const { usedFiles, usedFolder, leftWork }: FactoryFacts = Object(await connection.open([setup, api]));
       // What a server or a file said while loading may differ next time.
-      if (usedFiles || leftWork || used()) return "nowhere";
+      if (usedFiles || leftWork || used()) return { cacheScope: "nowhere" };
       // A guard that found no rules may have registered nothing, and must look again for a refusal to be noticed.
-      if (reporter.wasUsed() && link.owner.has(["guard"])) return "nowhere";
-      return usedFolder ? "in this folder" : "anywhere";
+      if (reporter.wasUsed() && link.owner.has(["guard"])) return { cacheScope: "nowhere" };
+      const cacheScope = usedFolder ? "in this folder" : "anywhere";
+      if (!source.inferred) return { cacheScope };
+      // What it registered after an answer, or for want of one, says nothing of the next start.
+      const isPlain = allowance.lacks === 0 && !reporter.wasRefused();
+      return isPlain ? { cacheScope, absent: reporter.absent } : { cacheScope: "nowhere" };
     },
   };
 }

@@ -7,6 +7,10 @@ import type { Denial } from "../../../capabilities/denial.ts";
 import { fileRefusal } from "../../../sandbox/file-refusal.ts";
 import type { Sandbox } from "../../../sandbox/sandbox.ts";
 import type { AccessReporter } from "../setup.ts";
+import type { Absent } from "./registration-cache.ts";
+
+/** Each is looked for at every start. With more, the factory may as well run. */
+const MAX_ABSENT = 100;
 
 /** Nothing where the variable is granted, or is not there to be withheld. */
 export function variableRefusal({ name, capabilities, env }: Sandbox, variable: string): Denial | undefined {
@@ -21,16 +25,25 @@ export function variableRefusal({ name, capabilities, env }: Sandbox, variable: 
 export function trackDeniedAccess(
   sandbox: Sandbox,
   onWithheld: (denial: Denial, path?: string) => void,
-): AccessReporter & { wasUsed(): boolean } {
-  let used = false;
+): AccessReporter & { wasUsed(): boolean; wasRefused(): boolean; absent: Absent } {
+  let [used, refused] = [false, false];
+  const absent: Absent = { files: [], variables: [] };
+  function noteAbsent(list: string[], name: string): void {
+    if (list.length >= MAX_ABSENT) refused = true;
+    else if (!list.includes(name)) list.push(name);
+  }
   return {
+    absent,
     wasUsed: () => used,
+    wasRefused: () => refused,
     onFile(given, silent) {
       used = true;
       const { name, permissions } = sandbox;
       const path = resolve(String(given));
       const denial = fileRefusal(name, permissions, "read", path);
-      if (!denial || !existsSync(path)) return;
+      if (!denial) return;
+      if (!existsSync(path)) return noteAbsent(absent.files, path);
+      refused = true;
       // No grant of the name would help where its links lead to what none reaches.
       const ofTarget = fileRefusal(name, permissions, "read", realpathSync.native(path));
       onWithheld({ ...(ofTarget?.capability === "full" ? ofTarget : denial), silent: silent === true }, path);
@@ -38,7 +51,10 @@ export function trackDeniedAccess(
     onVariable(given) {
       used = true;
       const denial = variableRefusal(sandbox, String(given));
-      if (denial) onWithheld(denial);
+      if (!Object.hasOwn(process.env, String(given))) noteAbsent(absent.variables, String(given));
+      if (!denial) return;
+      refused = true;
+      onWithheld(denial);
     },
   };
 }

@@ -1,0 +1,100 @@
+import { PiError } from "@pi-market/core/base/errors";
+import { printableLine } from "@pi-market/core/base/printable";
+import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
+import { allowingCommand } from "@pi-market/core/capabilities/grant";
+import { findLocations, type Locations, projectOf } from "@pi-market/core/config/locations";
+import type { Run } from "@pi-market/core/extensions/types/command-row";
+import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
+import { type ConfiguredPackage, configuredPackages } from "@pi-market/registry/installed/configured";
+import { localPathOf } from "@pi-market/registry/installed/typed-source";
+import { readState } from "@pi-market/registry/operations/commit";
+import { findEntry, notInstalled } from "@pi-market/registry/operations/find-entry";
+import { isOverlay } from "@pi-market/registry/plan/plan";
+import { sourceOf } from "@pi-market/registry/sources/source";
+import { type FetchOptions, fetchContext } from "../host/consent/fetch-context.ts";
+import { inspectMachine } from "../host/consent/screen.ts";
+import {
+  canInfer,
+  changeGrants,
+  FROM_WORDS,
+  type Grants,
+  readGrants,
+  WHY_WORDS,
+} from "../host/grants/package-grants.ts";
+import { type OutputOptions, printOutcomes } from "../host/packages/outcomes.ts";
+import { chosenScopes } from "../host/packages/scope.ts";
+import { printJson } from "../io/print-json.ts";
+import { style } from "../io/style.ts";
+
+interface Options extends FetchOptions, OutputOptions {
+  revoke?: boolean;
+  ignore?: boolean;
+  infer?: boolean;
+  global?: boolean;
+}
+
+/** The one that would load here: the nearest project's, and else the user's own. */
+async function findPackage(locations: Locations, text: string, global?: boolean): Promise<ConfiguredPackage> {
+  const scopes = chosenScopes(locations, { global });
+  for (const scope of scopes) {
+    const context = { locations: projectOf(locations, scope), scope };
+    const entry = findEntry(context, await readState(scope), text);
+    const [found] =
+      entry === undefined || isOverlay(entry) ? [] : configuredPackages(context.locations, scope, [entry]);
+    if (found) return found;
+  }
+  const [scope = locations.user] = scopes;
+  throw await notInstalled({ locations, scope }, await readState(scope), text);
+}
+
+/** Into or out of full access, which is an install and has its consent screen. */
+async function reinstall(found: ConfiguredPackage, locations: Locations, options: Options): Promise<void> {
+  const { scope, source, entry } = found;
+  const context = fetchContext(options.infer ? "Confine" : "Install", projectOf(locations, scope), scope, options);
+  const { confinePackage } = await import("@pi-market/registry/operations/confine");
+  const { installPackages } = await import("@pi-market/registry/operations/install");
+  const outcomes = options.infer
+    ? await confinePackage(context, localPathOf(scope, source) ?? source)
+    : await installPackages({ ...context, grant: ["full"] }, [sourceOf(entry)]);
+  printOutcomes(scope, outcomes, options);
+}
+
+function linesFor({ name, asks, capabilities, refused }: Grants, machine: Machine): string[] {
+  const held = capabilities.map(({ capability }) => capability);
+  const width = Math.min(32, Math.max(...[...capabilities, ...refused].map(({ capability }) => capability.length)));
+  const row = (capability: string, note: string): string => {
+    const { text, warning } = describeCapability(capability, machine, held);
+    const line = `${warning ? "⚠" : " "} ${printableLine(capability).padEnd(width)}  ${printableLine(text)}`;
+    return `${warning ? style("yellow", line, process.stdout) : line} ${style("dim", `(${note})`, process.stdout)}`;
+  };
+  return [
+    `${style("bold", printableLine(name), process.stdout)} ${held.length > 0 ? "may:" : "has no capabilities."}`,
+    ...capabilities.map(({ capability, from }) => row(capability, FROM_WORDS[from])),
+    ...(refused.length > 0 ? ["It may not:"] : []),
+    ...refused.map(({ capability, why }) => row(capability, WHY_WORDS[why])),
+    ...(asks ? ["pi asks about anything else at its first use."] : []),
+  ];
+}
+
+export const run: Run<Options> = async ([name = "", ...typed], options) => {
+  const { revoke, ignore, infer, global, json } = options;
+  const capabilities = normalizeCapabilities(typed);
+  if (infer ? typed.length > 0 : (revoke || ignore) && typed.length === 0) {
+    const cause = infer ? "--infer takes no capability" : `--${revoke ? "revoke" : "ignore"} needs a capability`;
+    throw new PiError("USAGE", cause, `\`${allowingCommand(name, [])}\` shows what it has.`);
+  }
+  const locations = findLocations();
+  const found = await findPackage(locations, name, global);
+  const change = revoke ? "revoked" : ignore ? "ignored" : "allowed";
+  if (infer || (found.inferred && change === "allowed" && capabilities.includes("full"))) {
+    await reinstall(found, locations, options);
+    return 0;
+  }
+  if (capabilities.length > 0) await changeGrants(found, locations, change, capabilities);
+
+  const grants = await readGrants(found, locations);
+  const offer = canInfer(found) ? [printableLine(`\`${allowingCommand(found.name, ["--infer"])}\` confines it.`)] : [];
+  if (json) printJson(grants);
+  else process.stdout.write(`${[...linesFor(grants, await inspectMachine(locations)), ...offer].join("\n")}\n`);
+  return 0;
+};

@@ -1,0 +1,52 @@
+// What a package with inferred capabilities holds, once the user's answers and policy have had their say.
+import { type PiError, toPiError } from "@pi-market/core/base/errors";
+import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
+import { type Locations, projectAt } from "@pi-market/core/config/locations";
+import type { Settings } from "@pi-market/core/config/settings-schema";
+import { packageOrigin } from "@pi-market/core/extensions/data-dir";
+import type { ExtensionSource } from "@pi-market/core/resources/types";
+import { type CapabilityAnswers, type Holder, readCapabilityAnswers } from "@pi-market/core/trust/capability-answers";
+
+/** Why the user's policy denies a capability, if it does. */
+export type CapabilityPolicy = (capability: string) => PiError | undefined;
+
+export async function readCapabilityPolicy(name: string, locations: Locations): Promise<CapabilityPolicy> {
+  const { checkPackage, readPolicy } = await import("@pi-market/registry/policy/policy");
+  // The package itself has passed those lists at the gate.
+  const policy = { ...(await readPolicy(locations)), allow: undefined, deny: undefined };
+  return (capability) => {
+    try {
+      return void checkPackage(policy, { name, source: name, capabilities: [capability] });
+    } catch (error) {
+      return toPiError(error);
+    }
+  };
+}
+
+export function holderOf({ sourceInfo }: ExtensionSource, locations: Locations): Holder {
+  return {
+    origin: packageOrigin(sourceInfo.source),
+    scope: sourceInfo.scope === "user" ? "user" : "project",
+    locations: projectAt(locations, sourceInfo.projectRoot),
+  };
+}
+
+export function heldWith(inferred: readonly string[], answers: CapabilityAnswers, denies?: CapabilityPolicy): string[] {
+  const allowed = [...answers.keys()].filter((each) => answers.get(each) === "allowed" && !denies?.(each));
+  const kept = inferred.filter((each) => (answers.get(each) ?? "allowed") === "allowed");
+  // Full access is a matter for the consent screen.
+  return normalizeCapabilities([...kept, ...allowed.filter((each) => each !== "full")]);
+}
+
+export async function withAnswers(
+  source: ExtensionSource,
+  locations: Locations,
+  { policy }: Settings,
+): Promise<ExtensionSource> {
+  if (!source.inferred) return source;
+  const holder = holderOf(source, locations);
+  const answers = readCapabilityAnswers(holder);
+  if (answers.size === 0) return source;
+  const denies = policy && (await readCapabilityPolicy(source.name, holder.locations));
+  return { ...source, capabilities: heldWith(source.capabilities, answers, denies) };
+}

@@ -1,0 +1,50 @@
+// Which uses are one missing thing to the user, and what would allow them all.
+import { homedir } from "node:os";
+import { posix } from "node:path";
+import { isInside, resolveUserPath } from "@pi-market/core/base/paths";
+import { parseCapability } from "@pi-market/core/capabilities/capability";
+import { allows } from "@pi-market/core/capabilities/compare";
+import type { ExtensionSource } from "@pi-market/core/resources/types";
+import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
+
+export interface Wider {
+  /** Completes "Always allow …". */
+  what: string;
+  capabilities: string[];
+}
+
+/** Code tries one of these after another, so a no to one is a no to the others that the same call tries. */
+export const isProbed = (capability: string): boolean => /^(env|read|write):/.test(capability);
+
+/** Model keys stand apart, since a no to those says nothing of a package's own setting. */
+export function familyOf(capability: string, machine: Machine): string {
+  const { kind } = parseCapability(capability);
+  return kind === "env" && describeCapability(capability, machine).warning ? "model keys" : kind;
+}
+
+/** The variables that a package's code names. */
+export async function namedVariables({ sourceInfo, entries }: ExtensionSource): Promise<string[]> {
+  const { inferCapabilities } = await import("../infer/infer.ts");
+  const inference = await inferCapabilities(sourceInfo.baseDir ?? "", entries).catch(() => undefined);
+  return inference?.asks.filter((each) => /^env:\w+$/.test(each)) ?? [];
+}
+
+function widerPath(kind: string, target: string, { projectRoot }: Machine): Wider | undefined {
+  const folder = posix.dirname(target);
+  // The home folder is too much to offer, and a grant of the project holds no more than it has been refused.
+  if (folder === "." || isInside(resolveUserPath(projectRoot, folder), homedir())) return undefined;
+  return { what: `the folder ${folder}`, capabilities: [`${kind}:${folder}`] };
+}
+
+/** `variables` are those that its code names and that it could still be given. */
+export function widerThan(capability: string, machine: Machine, variables: readonly string[]): Wider | undefined {
+  const { kind, target = "" } = parseCapability(capability);
+  if (kind === "read" || kind === "write") return widerPath(kind, target, machine);
+  if (kind === "net" && allows(["net:*"], capability)) return { what: "any public host", capabilities: ["net:*"] };
+  if (kind !== "env") return undefined;
+  const family = familyOf(capability, machine);
+  const isSet = (each: string): boolean => Object.hasOwn(process.env, each.slice("env:".length));
+  const others = variables.filter((each) => each !== capability && isSet(each) && familyOf(each, machine) === family);
+  const what = `all ${others.length + 1} ${family === "env" ? "variables" : family}`;
+  return others.length > 0 ? { what, capabilities: [capability, ...others] } : undefined;
+}
