@@ -16,6 +16,7 @@ export const PLAIN_CAPABILITIES = [
   "send",
   "steer",
   "desktop",
+  "agents",
   "credentials",
   "full",
 ] as const;

@@ -31,11 +31,12 @@ const PLAIN: Record<PlainCapability, string> = {
   session: "start, switch or end sessions, and choose the model",
   send: "send messages to the model, and fill the editor",
   desktop: "have pi open a web page, a file that it can read, or your editor",
+  agents: "start child agents, which act on its prompts with the model's tools",
   steer: "rewrite prompts, tool calls and results, and send messages",
   credentials: "read your model keys and request headers",
   full: "do anything you can: files, keys, programs, the network",
 };
-const PLAIN_WARNINGS: PlainCapability[] = ["steer", "credentials", "full"];
+const PLAIN_WARNINGS: PlainCapability[] = ["steer", "agents", "credentials", "full"];
 
 const MODEL_KEYS = [
   ..."ANTHROPIC OPENAI AZURE_OPENAI GEMINI GOOGLE GOOGLE_CLOUD GROQ CEREBRAS XAI OPENROUTER MISTRAL DEEPSEEK"
