@@ -16,6 +16,8 @@ export interface TrustItem {
   undeclared?: boolean;
   /** Set where pi has inferred its capabilities, and asks about a use beyond them. */
   inferred?: boolean;
+  /** Set for a package that runs from where it is. Nothing is inferred for one. */
+  linked?: boolean;
   /** What its code names and will ask for, where that has been read. */
   asks?: string[];
   /** What its code uses that only `full` gives, and the command that gives it. */

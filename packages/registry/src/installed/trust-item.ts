@@ -46,6 +46,6 @@ export function packageItem(
   const capabilities = allowScripts ? [...new Set([...held, "full"])] : held;
   const covered = digest(isLink ? locked.integrity : grant ? [locked, grant] : locked);
   const inferred = locked.inferred && !grant && !codeless;
-  const origin = { ...(undeclared && { undeclared }), ...(inferred && { inferred }) };
+  const origin = { ...(undeclared && { undeclared }), ...(inferred && { inferred }), ...(isLink && { linked: true }) };
   return { ...item, digest: covered, version, capabilities, ...origin, facts };
 }

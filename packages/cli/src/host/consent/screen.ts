@@ -17,6 +17,7 @@ interface ScreenOptions {
 }
 
 const GRANT_OFFER = "To confine it, install it with --grant and what it may do, as in --grant tools,commands.";
+const INFER_OFFER = "`pi grant NAME --infer` confines it.";
 const ASKS_FIRST = "any host, key, variable or secret file, and anything else not listed";
 const MAX_NAMED = 4;
 const NO_CODE = "It has no extensions, so pi runs no code of it. You are asked again if it gains any.";
@@ -123,7 +124,8 @@ function accessLines({ item, previous }: ConsentEntry, options: ScreenOptions): 
   if (rows.length === 0) intro = grant ? "Under --grant, it has no capabilities." : "It asks for no capabilities.";
   if (inferred)
     intro = `It runs confined, under capabilities inferred from its code${rows.length > 0 ? ". It may:" : ": none."}`;
-  const offer = undeclared && !grant && kind === "package" ? wrapIndented("    ", 4, GRANT_OFFER, width) : [];
+  const remedy = item.linked ? GRANT_OFFER : INFER_OFFER;
+  const offer = undeclared && !grant && kind === "package" ? wrapIndented("    ", 4, remedy, width) : [];
   const beyond = inferred ? labelledLines(beyondInferred(item), options) : offer;
   const gone =
     dropped.length > 0 ? wrapIndented("    ", 4, printableLine(`No longer: ${dropped.join(", ")}`), width) : [];
