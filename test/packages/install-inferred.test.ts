@@ -186,6 +186,36 @@ test("what was installed with full access keeps it, for a teammate and across an
   expect([await peek(user), projectFile(user, "pi-lock.json").lockVersion]).toEqual(["1.1.0 seen", 1]);
 });
 
+test("pi grant --infer confines it at its version, ends the yes to full access, and can be undone", async () => {
+  const user = await withFullAccess("tamed");
+  await publish(plain("tamed", "1.1.0"));
+  const before = lockText(user);
+  await refuses(user, "CONSENT_NEEDED", "grant", "tamed", "--infer");
+  await succeeds(user, "grant", "tamed", "--infer", "--yes");
+  expect(await peek(user)).toBe(CONFINED);
+  const after = lockText(user);
+  writeFiles(user.project, { ".pi/pi-lock.json": before });
+  expect(await peek(user)).toBe("CONSENT_NEEDED");
+  writeFiles(user.project, { ".pi/pi-lock.json": after });
+  await succeeds(user, "rollback");
+  expect([await peek(user), lockText(user)]).toEqual([OPEN, before]);
+
+  await succeeds(user, "install", "tamed", "--grant", "full", "--yes");
+  await succeeds(user, "grant", "tamed", "--infer", "--yes");
+  expect([await peek(user), projectFile(user, "settings.json").packages]).toEqual([CONFINED, ["npm:tamed@^1.0.0"]]);
+});
+
+test("it keeps a git source at its commit, though the tree has left the store", async () => {
+  const user = newUser();
+  const dir = join(user.root, "repo");
+  commitFiles(user, dir, plain("moving"));
+  await succeeds(user, "install", `git+file://${dir}`, "--grant", "full", "--yes");
+  commitFiles(user, dir, plain("moving", "1.1.0"));
+  rmSync(join(user.agentDir, "store"), { recursive: true });
+  await succeeds(user, "grant", "moving", "--infer", "--yes");
+  expect(await peek(user)).toBe(CONFINED);
+});
+
 test("what no capability gives is named, and --yes alone does not give full access", async () => {
   const native = (name: string, code: string) =>
     extensionPackage(name, { code, pi: { capabilities: undefined }, files: { "fast.node": "" } });
