@@ -4,8 +4,12 @@ import { consentLines } from "./screen.ts";
 
 const machine = { level: "none", home: "/h", agentDir: "/h/.pi/agent", projectRoot: "/h/app" } as const;
 const jira = { kind: "package", id: "jira", digest: "d", code: true, title: "@acme/ext-jira", version: "1.3.0" };
-const draw = (item: object, previous?: object) =>
-  consentLines("Heading", [{ item: { ...jira, ...item }, previous }], { machine, width: 80, paint: (_, text) => text });
+const draw = (item: object, previous?: object, level = machine.level) =>
+  consentLines("Heading", [{ item: { ...jira, ...item }, previous }], {
+    machine: { ...machine, level },
+    width: 80,
+    paint: (_, text) => text,
+  });
 
 test("an update shows both versions, what is added and what is dropped", () => {
   const before = { version: "1.2.0", capabilities: ["tools", "ui"] };
@@ -24,6 +28,27 @@ test("an update shows both versions, what is added and what is dropped", () => {
 test("it claims no confinement that is not there", () => {
   expect(draw({ capabilities: ["tools"] }).join(" ")).toMatch(/Confinement: none.*files, the network.*is not confined/);
   expect(draw({ capabilities: ["full"], undeclared: true }).join(" ")).toMatch(/so it gets full access.*unconfined/);
+  expect(draw({ capabilities: ["tools"], undeclared: true, inferred: true }).join(" ")).not.toMatch(
+    /runs confined|Must ask/,
+  );
+});
+
+test("an inferred list stays short: what it gets, what it will ask for, and what it cannot use", () => {
+  const item = {
+    ...{ undeclared: true, inferred: true, capabilities: ["exec:ffmpeg", "exec:gh", "exec:git", "tools"] },
+    asks: ["credentials", "env:A", "env:B", "env:C", "env:D", "net:a.example"],
+    needsFull: { uses: ["fast.node (a.ts:1)"], command: "pi install jira --grant full" },
+  };
+  expect(draw(item, undefined, "kernel").slice(3, 11)).toEqual([
+    "    It runs confined, under capabilities inferred from its code. It may:",
+    "        exec:…  run the programs ffmpeg, gh, git",
+    "        tools   give the model tools of its own",
+    "    Must ask for     anything else: hosts, keys, variables, secret files",
+    "    Likely to ask    credentials, 4 variables, net:a.example",
+    "    Cannot use       fast.node (a.ts:1)",
+    "    For full access  pi install jira --grant full",
+    "",
+  ]);
 });
 
 test("outside text brings no control character, and starts no line at the margin", () => {

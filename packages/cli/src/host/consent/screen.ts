@@ -5,6 +5,7 @@ import type { Locations } from "@pi-market/core/config/locations";
 import { describeCapability, hasWarning, type Machine } from "@pi-market/core/sandbox/describe-capability";
 import { type ConfinementLevel, confinementLevel } from "@pi-market/core/sandbox/level";
 import type { ConsentEntry, TrustItem } from "@pi-market/core/trust/item";
+import { beyondInferred } from "./inferred-rows.ts";
 
 export type Tone = "bold" | "dim" | "yellow";
 
@@ -18,8 +19,6 @@ interface ScreenOptions {
 
 const GRANT_OFFER = "To confine it, install it with --grant and what it may do, as in --grant tools,commands.";
 const INFER_OFFER = "`pi grant NAME --infer` confines it.";
-const ASKS_FIRST = "any host, key, variable or secret file, and anything else not listed";
-const MAX_NAMED = 4;
 const NO_CODE = "It has no extensions, so pi runs no code of it. You are asked again if it gains any.";
 const MAX_TITLE = 200;
 const MAX_FACT = 2000;
@@ -83,17 +82,23 @@ function labelledLines(rows: NonNullable<TrustItem["facts"]>, { width, paint }: 
 const factLines = ({ item }: ConsentEntry, options: ScreenOptions): string[] =>
   labelledLines(item.facts ?? [], options);
 
-function firstFew(names: readonly string[]): string {
-  const shown = names.slice(0, MAX_NAMED).map((name) => printableLine(name, MAX_TITLE));
-  return shown.join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "");
+interface AccessRow {
+  name: string;
+  text: string;
+  warning?: boolean;
+  isNew: boolean;
 }
 
-/** What an inferred list leaves out: what the package will ask for, and what it cannot do at all. */
-function beyondInferred({ asks = [], needsFull }: TrustItem): NonNullable<TrustItem["facts"]> {
-  const rows: [string, string][] = [["Asks first for", ASKS_FIRST]];
-  if (asks.length > 0) rows.push(["Likely to ask", firstFew(asks)]);
-  if (needsFull) rows.push(["Cannot use", firstFew(needsFull.uses)], ["For full access", needsFull.command]);
-  return rows;
+/** Code can name a dozen programs. Those that are marked alike share a row, which still names each. */
+function withProgramsJoined(rows: readonly AccessRow[]): AccessRow[] {
+  return rows.flatMap((row) => {
+    const alike = rows.filter(
+      ({ name, warning, isNew }) => name.startsWith("exec:") && warning === row.warning && isNew === row.isNew,
+    );
+    if (alike.length < 3 || !alike.includes(row)) return row;
+    const programs = alike.map(({ name }) => name.slice("exec:".length)).join(", ");
+    return row === alike[0] ? { ...row, name: "exec:…", text: `run the programs ${programs}` } : [];
+  });
 }
 
 function accessLines({ item, previous }: ConsentEntry, options: ScreenOptions): string[] {
@@ -101,14 +106,18 @@ function accessLines({ item, previous }: ConsentEntry, options: ScreenOptions): 
   const { kind, capabilities, undeclared, inferred, grant } = item;
   if (!capabilities) return [];
   if (isCodeless(item)) return wrapIndented("    ", 4, NO_CODE, width);
+  const isHeld = machine.level !== "none";
   const before = previous?.capabilities;
   const added = before ? addedCapabilities(before, capabilities) : [];
   const dropped = before && !before.includes("full") ? addedCapabilities(capabilities, before) : [];
-  const column = Math.max(0, ...capabilities.map(({ length }) => (length > MAX_COLUMN ? 0 : length))) + 2;
-  const rows = capabilities.flatMap((capability) => {
-    const { text, warning } = describeCapability(capability, machine, capabilities);
-    const isNew = added.includes(capability);
-    const name = printableLine(capability);
+  const described = capabilities.map((each) => ({
+    ...describeCapability(each, machine, capabilities),
+    name: printableLine(each),
+    isNew: added.includes(each),
+  }));
+  const shown = inferred ? withProgramsJoined(described) : described;
+  const column = Math.max(0, ...shown.map(({ name: { length } }) => (length > MAX_COLUMN ? 0 : length))) + 2;
+  const rows = shown.flatMap(({ name, text, warning, isNew }) => {
     const lead = `    ${isNew ? "+" : " "} ${warning ? "⚠" : " "} ${name.padEnd(column)}`;
     const words = printableLine(text) + (isNew ? " (new)" : "");
     const indent = isCrowded(column + 8, width) ? 10 : column + 8;
@@ -123,10 +132,10 @@ function accessLines({ item, previous }: ConsentEntry, options: ScreenOptions): 
     intro = `It declares no capabilities, ${grant ? "and --grant confines it. It may" : "so it gets full access"}:`;
   if (rows.length === 0) intro = grant ? "Under --grant, it has no capabilities." : "It asks for no capabilities.";
   if (inferred)
-    intro = `It runs confined, under capabilities inferred from its code${rows.length > 0 ? ". It may:" : ": none."}`;
+    intro = `It runs${isHeld ? " confined," : ""} under capabilities inferred from its code${rows.length > 0 ? ". It may:" : ": none."}`;
   const remedy = item.linked ? GRANT_OFFER : INFER_OFFER;
   const offer = undeclared && !grant && kind === "package" ? wrapIndented("    ", 4, remedy, width) : [];
-  const beyond = inferred ? labelledLines(beyondInferred(item), options) : offer;
+  const beyond = inferred ? labelledLines(isHeld ? beyondInferred(item) : [], options) : offer;
   const gone =
     dropped.length > 0 ? wrapIndented("    ", 4, printableLine(`No longer: ${dropped.join(", ")}`), width) : [];
   return [...wrapIndented("    ", 4, intro, width), ...rows, ...gone, ...beyond];

@@ -4,6 +4,7 @@ import type { Inference } from "@pi-market/core/capabilities/inference";
 import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
 import type { Summary } from "@pi-market/registry/npm/summary";
 import { style } from "../../io/style.ts";
+import { summarizeAsks } from "../consent/inferred-rows.ts";
 
 const MAX_LINE = 500;
 const MAX_NAME = 300;
@@ -27,14 +28,14 @@ function capabilityLines(capabilities: readonly string[], machine: Machine): str
 }
 
 function inferredLines(inference: Inference | undefined, machine: Machine): string[] {
-  const intro = "It would run confined, under capabilities inferred from its code";
+  const intro = `It would run${machine.level === "none" ? "" : " confined,"} under capabilities inferred from its code`;
   if (!inference) return [detail(intro)];
   const { capabilities, asks, needsFull } = inference;
   const uses = needsFull.map(({ what }) => what).join(", ");
   return [
     detail(`${intro}:`),
     ...capabilityLines(capabilities, machine),
-    ...(asks.length > 0 ? [detail(`Likely to ask for: ${asks.join(", ")}`)] : []),
+    ...(asks.length > 0 ? [detail(`Likely to ask for: ${summarizeAsks(asks)}`)] : []),
     ...(uses ? [warning(detail(`Cannot use without --grant full: ${uses}`))] : []),
   ];
 }
