@@ -1,22 +1,20 @@
-// Finds a module's uses of the extension API. What each needs comes from the access and event tables.
+// Finds a module's uses of the members of the extension API. What each needs comes from the access table.
 
 import { access, READERS } from "@pi-market/core/extensions/access";
-import type { EventRow } from "@pi-market/core/extensions/events/kinds";
-import { events, isEventName } from "@pi-market/core/extensions/events/table";
 import type { Needs } from "@pi-market/core/extensions/owner";
 import type { CapabilityUse, RecordUse } from "./capability-use.ts";
-import { isMember, nameOf, type Path, resolveExpression, textOf, type Visitor } from "./syntax.ts";
+import type { Flow } from "./flow.ts";
+import { calleeNames } from "./link-calls.ts";
+import type { Module } from "./module.ts";
+import { type Node, nameOf } from "./syntax.ts";
+import { namesOf, UNKNOWN, type Value } from "./value.ts";
 
 const { pi, ui, sessionManager, modelRegistry } = access;
 const ctx = { ...access.ctx, ...access.toolCtx, ...access.commandCtx, ...access.replacedCtx };
-const TABLES: Record<string, Record<string, Needs>> = {
-  pi,
-  ctx,
-  ui,
-  sessionManager,
-  modelRegistry,
-  setup: access.setup,
-};
+const TABLES: Record<string, Record<string, Needs>> = { pi, ctx, ui, sessionManager, modelRegistry };
+const ROWS = Object.entries({ ...TABLES, setup: access.setup }).flatMap(([table, rows]) =>
+  Object.entries<Needs>(rows).map(([name, needs]) => ({ table, name, needs })),
+);
 
 /** What a member or field can need by its arguments, beside its row. */
 const BY_ARGUMENT: [names: RegExp, certainty: CapabilityUse["certainty"], needs: Needs[]][] = [
@@ -31,103 +29,77 @@ const BY_ARGUMENT: [names: RegExp, certainty: CapabilityUse["certainty"], needs:
   [/^(skillPaths|promptPaths|themePaths)$/, "possible", [["read:"]]],
 ];
 
-/** Which table an object's members are in, by its type where that is written and else by its usual name. */
-function tableOf(object: Path): string | undefined {
-  const name = nameOf(object) ?? "";
-  const binding = object.type === "Identifier" ? object.scope.getBinding(name) : undefined;
-  const type = binding?.identifier.typeAnnotation?.typeAnnotation?.typeName?.name ?? "";
-  const isFactoryParameter =
-    binding?.path.key === 0 && binding.path.parentPath.parentPath.type === "ExportDefaultDeclaration";
-  if (type === "ExtensionAPI" || name === "pi" || isFactoryParameter) return "pi";
-  if (/^Extension(Command|Tool)?Context$/.test(type) || /^ctx$|Ctx$/.test(name)) return "ctx";
-  return ["ui", "sessionManager", "modelRegistry"].includes(name) ? name : undefined;
-}
+const NAMES = new Set(ROWS.map(({ name }) => name));
+const isOfInterest = (name: string): boolean => NAMES.has(name) || BY_ARGUMENT.some(([names]) => names.test(name));
 
-function recordMember(record: RecordUse, at: Path, name: string, table: string | undefined): void {
-  for (const [label, rows] of Object.entries(TABLES)) {
-    const needs = Object.hasOwn(rows, name) && rows[name];
-    if (needs) record(at, label === table ? "sure" : "possible", needs, `${label}.${name}`);
+/** A name that is pi's wherever it turns up. Others, such as `abort` and `getHeader`, count only on pi's objects. */
+const isDistinctive = (name: string): boolean => /^register|^set(Status|Widget)$|[A-Z].*[A-Z]/.test(name);
+
+/** What the functions of pi's modules need. */
+const SUPPLIED: [names: RegExp, needs: string[]][] = [
+  [/^((complete|stream)(Simple)?|compact|generate(Branch)?Summary|Agent)$/, ["models"]],
+  [/^createAgentSession/, ["agents"]],
+  [/^copyToClipboard$/, ["ui"]],
+  [/^create(Write|Edit|Coding)Tool/, ["write:."]],
+  [/^create(Bash|Coding)Tool|^createLocalBashOperations$/, ["exec:bash", "write:."]],
+  [/^SessionManager\.(list|listAll|open|continueRecent|forkFrom)$/, ["observe"]],
+];
+
+const BUILT_IN_TOOLS = /^(read|write|edit|bash|grep|find|ls)$/;
+
+function recordMember(record: RecordUse, at: Node, name: string, owners: Value[] | undefined): void {
+  const tables = namesOf(owners ?? []).filter((each) => Object.hasOwn(TABLES, each));
+  const isUntraced = owners !== undefined && (owners.length === 0 || owners.includes(UNKNOWN));
+  const isLikely = isUntraced && isDistinctive(name);
+  for (const { table, needs } of ROWS.filter((row) => row.name === name)) {
+    const guessed = isLikely && table !== "setup" && needs[0] !== "full" ? "likely" : "possible";
+    record(at, tables.includes(table) ? "sure" : guessed, needs, `${table}.${name}`);
   }
   for (const [names, certainty, more] of BY_ARGUMENT) {
-    if (names.test(name))
-      for (const needs of more) record(at, table ? certainty : "possible", needs, `${table}.${name}`);
+    if (!names.test(name)) continue;
+    const level = tables.length > 0 ? certainty : isLikely && certainty === "sure" ? "likely" : "possible";
+    for (const needs of more) record(at, level, needs, `${tables[0] ?? "pi"}.${name}`);
   }
 }
 
-/** The replies that a handler writes out as objects. A field that is worked out at run time counts as set. */
-function repliesOf(handler: Path): [Path, object][] {
-  const returned = handler.get("body").type === "BlockStatement" ? [] : [handler.get("body")];
-  handler.traverse({
-    ReturnStatement(path) {
-      if (path.getFunctionParent()?.node === handler.node && path.get("argument").node)
-        returned.push(path.get("argument"));
-    },
-  });
-  const branches = (path: Path): Path[] =>
-    path.type === "ConditionalExpression"
-      ? [path.get("consequent"), path.get("alternate")].flatMap(branches)
-      : [resolveExpression(path)];
-  const fieldOf = (property: Path): unknown[] => [nameOf(property), property.get("value").node?.value ?? "set"];
-  const objects = returned.flatMap(branches).filter(({ type }) => type === "ObjectExpression");
-  return objects.map((object) => [object, Object.fromEntries(object.get("properties").map(fieldOf))]);
-}
-
-function recordHandler(
-  record: RecordUse,
-  call: Path,
-  name: string,
-  row: EventRow<unknown, object>,
-  sure: boolean,
-): void {
-  const { listen, mutate = [], replyNeeds, ownTools } = row;
-  const certainty = sure ? "sure" : "possible";
-  record(call, certainty, listen, `pi.on("${name}")`, ownTools);
-  // A handler can leave its reply, or its change, to a helper.
-  record(call, "possible", mutate, name);
-  if (row.kind === "gate") record(call, "possible", ["guard", "steer"], name);
-  if (row.shown) record(call, "possible", READERS, name);
-  const given = call.get("arguments")[1];
-  const handler = given && resolveExpression(given);
-  if (!handler?.isFunction()) return;
-  for (const [at, reply] of repliesOf(handler)) {
-    if (Object.keys(reply).length === 0) continue;
-    // What a user's command needs lies deeper in the reply than is read here.
-    const needs = name === "user_bash" ? ["guard", "steer"] : (replyNeeds?.(reply) ?? []);
-    record(at, certainty, needs, `that reply to ${name}`, ownTools);
+/** What depends on a call's arguments. */
+function recordCall(flow: Flow, record: RecordUse, call: Node, name: string): void {
+  const has = (index: number, key: string): boolean =>
+    flow.field(flow.values(call.arguments[index]), key).some((value) => value !== UNKNOWN);
+  if (name.startsWith("supplied.")) {
+    const member = name.slice("supplied.".length);
+    for (const [names, needs] of SUPPLIED)
+      if (names.test(member)) for (const need of needs) record(call, "likely", [need], member);
+  } else if (name === "pi.registerTool") {
+    const names = flow.field(flow.values(call.arguments[0]), "name");
+    if (names.some((each) => typeof each === "string" && BUILT_IN_TOOLS.test(each)))
+      record(call, "likely", ["steer"], "replacing a built-in tool");
+    if (has(0, "renderCall") || has(0, "renderResult")) record(call, "likely", ["ui"], "drawing a tool");
+  } else if (name === "pi.setActiveTools") {
+    const names = flow.field(flow.values(call.arguments[0]), "*");
+    if (names.some((each) => typeof each === "string" && BUILT_IN_TOOLS.test(each)))
+      record(call, "likely", ["steer"], "switching built-in tools");
+  } else if (name === "ctx.newSession" && has(0, "setup")) {
+    record(call, "likely", access.setup.appendMessage, "a new session's setup");
+  } else if (/^ctx\.(compact|navigateTree)$/.test(name) && has(call.arguments.length - 1, "customInstructions")) {
+    record(call, "likely", ["steer"], "instructions for a summary");
   }
-  const event = handler.get("params")[0]?.node.name;
-  handler.traverse({
-    AssignmentExpression(path) {
-      let root = path.get("left");
-      if (!isMember(root)) return;
-      while (isMember(root)) root = root.get("object");
-      if (event && root.node.name === event) record(path, certainty, mutate, `changing a ${name} event`, ownTools);
-    },
-  });
 }
 
-export function apiUses(record: RecordUse, onUnknownEvent: (at: Path, name: string) => void): Visitor {
-  return {
-    "MemberExpression|OptionalMemberExpression"(path) {
-      recordMember(record, path, nameOf(path) ?? "", tableOf(path.get("object")));
-    },
-    "ObjectProperty|ObjectMethod"(path) {
-      const declarator = path.parentPath.parentPath;
-      const unpacks = path.parentPath.key === "id" && declarator.get("init").node;
-      recordMember(record, path, nameOf(path) ?? "", unpacks ? tableOf(declarator.get("init")) : undefined);
-    },
-    "CallExpression|OptionalCallExpression"(call) {
-      const callee = call.get("callee");
-      if (!isMember(callee)) return;
-      const [member, isApi] = [nameOf(callee), tableOf(callee.get("object")) === "pi"];
-      const first = textOf(call.get("arguments")[0]);
-      if (member === "exec" && isApi) record(call, "sure", [`exec:${first ?? ""}`], "pi.exec");
-      if (member !== "on") return;
-      if (first !== undefined && isEventName(first)) {
-        recordHandler(record, call, first, events[first] as unknown as EventRow<unknown, object>, isApi);
-      } else if (isApi && first !== undefined) onUnknownEvent(call, first);
-      else if (isApi)
-        for (const need of ["observe", "guard", "steer", "session"]) record(call, "possible", [need], "pi.on");
-    },
-  };
+export function apiUses(flow: Flow, module: Module, record: RecordUse): void {
+  for (const member of module.members) {
+    const name = nameOf(member) ?? "";
+    if (isOfInterest(name)) recordMember(record, member, name, flow.values(member.object));
+  }
+  for (const property of module.properties) {
+    const name = nameOf(property) ?? "";
+    if (!isOfInterest(name)) continue;
+    const isPattern = property.parent?.type === "ObjectPattern";
+    const value = property.value as Node;
+    const unpacked = isPattern ? flow.values(value.left ?? value) : undefined;
+    const ownerOf = (each: Value): Value =>
+      typeof each === "object" && each.kind === "named" ? { ...each, name: each.name.replace(/\.\w+$/, "") } : each;
+    recordMember(record, property, name, unpacked?.map(ownerOf));
+  }
+  for (const call of module.calls) for (const name of calleeNames(flow, call)) recordCall(flow, record, call, name);
 }

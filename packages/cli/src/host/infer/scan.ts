@@ -1,35 +1,54 @@
 import { dirname, resolve } from "node:path";
 import { tryOrUndefined } from "@pi-market/core/base/errors";
-import { isInside, portablePath } from "@pi-market/core/base/paths";
 import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
-import { missingImports } from "@pi-market/core/extensions/supplied-module";
 import { candidatesFor } from "@pi-market/core/trust/import-closure";
-import { suppliedModules } from "../supplied-modules.ts";
 import { apiUses } from "./api-uses.ts";
 import type { CapabilityUse, RecordUse } from "./capability-use.ts";
-import { CODE, nameOf, type Path, parseModule, textOf, type Visitor } from "./syntax.ts";
-import { BY_IMPORT, systemUses } from "./system-uses.ts";
+import { eventUses } from "./event-uses.ts";
+import { fileUses } from "./file-uses.ts";
+import { Flow } from "./flow.ts";
+import { linkCalls } from "./link-calls.ts";
+import { bindingOf, type Module, specifierName } from "./module.ts";
+import { isRelative, Modules } from "./modules.ts";
+import { programUses } from "./program-uses.ts";
+import { findParent, isFunction, literalText, type Node, nameOf, TYPESCRIPT } from "./syntax.ts";
+import { systemUses } from "./system-uses.ts";
+import { namesOf } from "./value.ts";
 
 export interface Import {
   /** The importing file, from the package's folder. */
   from: string;
   specifier: string;
+  /** The names that it takes, where it says. */
+  names: string[];
   /** Inside a `try`, so the code may do without it. */
   guarded: boolean;
   /** For a relative one: the file, where there is one. */
   file?: string;
 }
 
-/** What the modules that the entries reach say of themselves. Dependencies are not read. */
+/** What the modules that the entries reach say of themselves. Of dependencies, those written for pi are read. */
 export interface Scan {
+  /** Those of the package's own modules. */
   imports: Import[];
-  missingNames: { from: string; specifier: string; name: string }[];
   unknownEvents: { where: string; name: string }[];
   uses: CapabilityUse[];
   syntaxErrors: string[];
 }
 
-export const isRelative = (specifier: string): boolean => /^\.\.?(\/|$)/.test(specifier);
+/** What importing one of Node's modules, or a supplied one, excuses in a manifest. */
+const BY_IMPORT: [specifier: RegExp, needs: string[]][] = [
+  [/^(node:)?(https?|http2|net|tls|dns)(\/|$)/, ["net:"]],
+  [/^(node:)?fs(\/|$)/, ["read:", "write:", "config:"]],
+  [/^(node:)?child_process$/, ["exec:", "read:", "write:", "env:", "net:"]],
+  [/^(node:)?process$/, ["env:"]],
+  [/\/pi-(ai|coding-agent)(\/|$)/, ["models", "read:", "write:", "net:", "env:"]],
+];
+
+/** What code that was not read may need, and could not ask for later. */
+const UNREAD_NEEDS = ["tools", "commands", "ui", "observe", "guard", "steer"];
+
+const placeOf = ({ scope, line }: Node): string => `${scope.module.name}:${line}`;
 
 /** A target that no manifest could spell, such as `../x`, counts as one that is unknown. */
 function normalizeNeed(need: string): string {
@@ -37,55 +56,88 @@ function normalizeNeed(need: string): string {
   return normal ? (normal[0] ?? need) : need.replace(/:.*/s, ":");
 }
 
-/** Babel keeps only the last function that a visitor has for a type of node. */
-function merged(...visitors: Visitor[]): Visitor {
-  const all: Visitor = {};
-  for (const [types, visit] of visitors.flatMap((each) => Object.entries(each))) {
-    for (const type of types.split("|")) {
-      const earlier = all[type];
-      all[type] = (path) => {
-        earlier?.(path);
-        visit(path);
-      };
-    }
-  }
-  return all;
+/** The imports that are left when types are gone. */
+function importsOf(module: Module): { at: Node; specifier: string; names: string[] }[] {
+  const declared = module.declarations.flatMap((at) => {
+    const all = at.type === "ImportDeclaration" ? at.specifiers : [];
+    const used = all.filter(({ local, importKind }) => importKind !== "type" && module.usedNames.has(local.name));
+    if (all.length > 0 && used.length === 0 && TYPESCRIPT.test(module.file)) return [];
+    const names = used.flatMap(({ type, local, imported }) => {
+      if (type !== "ImportNamespaceSpecifier") return imported ? specifierName(imported) : [];
+      const isOfIt = ({ object }: Node): boolean => object.name === local.name && !bindingOf(object)?.scope.parent;
+      return module.members.filter(isOfIt).flatMap((member) => nameOf(member) ?? []);
+    });
+    return { at, specifier: at.source.value as string, names };
+  });
+  const called = module.calls.flatMap((at) => {
+    const isImport = at.callee.type === "Import" || /^_*require\d*$/.test(at.callee.name ?? "");
+    const specifier = isImport ? literalText(at.arguments[0]) : undefined;
+    return specifier === undefined ? [] : { at, specifier, names: [] };
+  });
+  return [...declared, ...called];
 }
 
-function scanModule(dir: string, file: string, scan: Scan): void {
-  const from = portablePath(dir, file);
-  const placeOf = ({ node }: Path): string => (node.loc ? `${from}:${node.loc.start.line}` : from);
-  const record: RecordUse = (at, certainty, needs, what, ownTools) => {
-    if (needs.length > 0)
-      scan.uses.push({ needs: needs.map(normalizeNeed), certainty, what, where: placeOf(at), ownTools });
-  };
-  const written = apiUses(record, (at, name) => scan.unknownEvents.push({ where: placeOf(at), name }));
-  const { code, fault } = parseModule(dir, file, merged(written, systemUses(record)), {
-    CallExpression(call) {
-      const callee = call.get("callee");
-      const isImport = callee.type === "Identifier" && /^(jitiImport|require)$/.test(nameOf(callee) ?? "");
-      const specifier = isImport ? textOf(call.get("arguments")[0]) : undefined;
-      if (specifier === undefined) return;
-      const guarded = Boolean(call.findParent(({ type }) => type === "TryStatement"));
-      const target = isRelative(specifier) ? candidatesFor(resolve(dirname(file), specifier))[0] : undefined;
-      scan.imports.push({ from, specifier, guarded, file: target });
-      for (const [pattern, certainty, needs] of BY_IMPORT) {
-        if (pattern.test(specifier)) for (const need of needs) record(call, certainty, [need], specifier);
-      }
-    },
-  });
-  if (fault) scan.syntaxErrors.push(fault);
-  else scan.missingNames.push(...missingImports(code, suppliedModules()).map((each) => ({ from, ...each })));
+const CONDITIONAL = /^((Try|If|Switch)Statement|(Conditional|Logical|OptionalCall)Expression)$/;
+
+/** Whether every start of a session comes to `node`, where the modules in `loaded` are those that it loads. */
+function isOnEveryStart(flow: Flow, loaded: Set<Module>, node: Node, seen = new Set<Node>()): boolean {
+  const above = findParent(node, (each) => isFunction(each) || CONDITIONAL.test(each.type));
+  if (!above) return loaded.has(node.scope.module);
+  if (!isFunction(above) || seen.has(above) || seen.size > 100) return false;
+  seen.add(above);
+  return (flow.callers.get(above) ?? []).some((caller) =>
+    Array.isArray(caller)
+      ? /^(pi|event:session_start)$/.test(namesOf(caller)[0] ?? "")
+      : isOnEveryStart(flow, loaded, caller, seen),
+  );
 }
 
 export function scanSource(dir: string, entries: readonly string[]): Scan {
-  const scan: Scan = { imports: [], missingNames: [], unknownEvents: [], uses: [], syntaxErrors: [] };
-  const modules = new Set(entries);
-  for (const module of modules) {
-    const known = scan.imports.length;
-    scanModule(dir, module, scan);
-    for (const { file } of scan.imports.slice(known))
-      if (file && CODE.test(file) && isInside(dir, file)) modules.add(file);
+  const modules = new Modules(dir);
+  const flow = new Flow(modules);
+  const opened = entries.flatMap((entry) => modules.open(entry) ?? []);
+  const imports = new Map<Module, ReturnType<typeof importsOf>>();
+  linkCalls(flow, modules, opened, (module) => {
+    imports.set(module, importsOf(module));
+    for (const { specifier } of imports.get(module) ?? []) modules.imported(module, specifier);
+  });
+  const loaded = new Set(opened);
+  for (const module of loaded) {
+    for (const { at, specifier } of imports.get(module) ?? []) {
+      const next = modules.imported(module, specifier);
+      if (next && isOnEveryStart(flow, loaded, at)) loaded.add(next);
+    }
   }
+
+  const scan: Scan = { imports: [], unknownEvents: [], uses: [], syntaxErrors: modules.syntaxErrors };
+  const recorded = new Set<string>();
+  for (const [module, ofModule] of imports) {
+    const found: CapabilityUse[] = [];
+    const lines = new Map<CapabilityUse, number>();
+    const record: RecordUse = (at, certainty, needs, what, ownTools) => {
+      const optional = needs[0] === "full" && !isOnEveryStart(flow, loaded, at);
+      const key = [certainty, needs, what, optional].join("\n");
+      if (needs.length === 0 || recorded.has(key)) return;
+      recorded.add(key);
+      const use = { needs: needs.map(normalizeNeed), certainty, what, where: placeOf(at), ownTools, optional };
+      found.push(use);
+      lines.set(use, at.line);
+    };
+    for (const { at, specifier, names } of ofModule) {
+      if (modules.isAddon(module, specifier)) record(at, "sure", ["full"], `the native addon ${specifier}`);
+      for (const [form, needs] of BY_IMPORT)
+        if (form.test(specifier)) for (const need of needs) record(at, "possible", [need], specifier);
+      if (!modules.isOwn(module)) continue;
+      const guarded = Boolean(findParent(at, ({ type }) => type === "TryStatement"));
+      const file = isRelative(specifier) ? candidatesFor(resolve(dir, dirname(module.name), specifier))[0] : undefined;
+      scan.imports.push({ from: module.name, specifier, names, guarded, file });
+    }
+    eventUses(flow, module, record, (at, name) => scan.unknownEvents.push({ where: placeOf(at), name }));
+    for (const findUses of [apiUses, programUses, systemUses, fileUses]) findUses(flow, module, record);
+    for (const use of found.sort((a, b) => (lines.get(a) ?? 0) - (lines.get(b) ?? 0))) scan.uses.push(use);
+  }
+  const where = modules.unread ?? (flow.isExhausted ? modules.all[0]?.name : undefined);
+  const what = "code that is too large to read";
+  if (where) for (const need of UNREAD_NEEDS) scan.uses.push({ needs: [need], certainty: "likely", what, where });
   return scan;
 }

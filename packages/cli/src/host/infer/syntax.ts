@@ -1,107 +1,102 @@
-// Parses an extension's module with the Babel inside jiti, which is what will compile it. Nothing of it runs.
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
-import { readText } from "@pi-market/core/base/files";
-import { portablePath } from "@pi-market/core/base/paths";
+// Parses a module with Babel's parser, which reads all that jiti compiles. Nothing of it runs.
+import { type ParserPlugin, parse } from "@babel/parser";
+import { messageOf } from "@pi-market/core/base/errors";
+import type { Scope } from "./module.ts";
 
-/** The little that we use of Babel's nodes and paths. */
-interface SyntaxNode {
+type Child = "object" | "property" | "callee" | "key" | "id" | "init" | "left" | "right" | "body" | "source" | "local";
+type MoreChild = "argument" | "expression" | "consequent" | "alternate" | "declaration" | "imported" | "exported";
+type RareChild = "superClass" | "parameter" | "typeAnnotation" | "typeName" | "meta" | "tag" | "quasi" | "test";
+type Children = "arguments" | "params" | "properties" | "elements" | "expressions" | "quasis" | "specifiers";
+
+/** The little that we use of Babel's nodes. Which fields one has depends on its type. */
+export interface Node extends Record<Child | MoreChild | RareChild, Node>, Record<Children | "declarations", Node[]> {
   type: string;
-  name?: string;
-  value?: unknown;
+  name: string;
+  value: unknown;
+  kind: string;
+  operator: string;
   computed?: boolean;
+  importKind?: string;
+  exportKind?: string;
   loc?: { start: { line: number } };
-  typeAnnotation?: SyntaxNode;
-  typeName?: SyntaxNode;
+  /** These three are set by `indexModule`. */
+  parent: Node | undefined;
+  scope: Scope;
+  line: number;
 }
 
-export interface Path {
-  type: string;
-  node: SyntaxNode;
-  key: string | number;
-  parentPath: Path;
-  scope: { getBinding(name: string): { path: Path; identifier: SyntaxNode; constant: boolean } | undefined };
-  get(key: "arguments" | "properties" | "quasis" | "params"): Path[];
-  get(key: string): Path;
-  isFunction(): boolean;
-  findParent(test: (path: Path) => boolean): Path | null;
-  getFunctionParent(): Path | null;
-  traverse(visitor: Visitor): void;
-}
+export const CODE = /(?<!\.d)\.[cm]?[jt]sx?$/;
+export const TYPESCRIPT = /\.[cm]?tsx?$/;
 
-export type Visitor = Record<string, (path: Path) => void>;
-
-type Transform = (options: object) => { code: string; error?: { message: string; loc?: { line: number } } };
-
-const load = createRequire(import.meta.url);
-
-export const CODE = /\.[cm]?[jt]sx?$/;
-
-/**
- * `written` visits the source, and `compiled` what is left when types are gone and imports are calls. `fault` is a
- * sentence about a syntax error, with the file's path from `dir`.
- */
-export function parseModule(
-  dir: string,
-  file: string,
-  written: Visitor = {},
-  compiled: Visitor = {},
-): { code: string; fault?: string } {
-  const transform: Transform = load(join(dirname(load.resolve("jiti/package.json")), "dist/babel.cjs"));
-  const plugin = {
-    pre: ({ path }: { path: Path }) => path.traverse(written),
-    post: ({ path }: { path: Path }) => path.traverse(compiled),
-    visitor: {},
+/** `fault` is a sentence about the first syntax error. There may be a tree all the same. */
+export function parseModule(name: string, source: string): { tree?: Node; fault?: string } {
+  const plugins: ParserPlugin[] = ["decorators-legacy", "deprecatedImportAssert", "explicitResourceManagement"];
+  if (TYPESCRIPT.test(name)) plugins.push("typescript");
+  if (!/\.[cm]?ts$/.test(name)) plugins.push("jsx");
+  const faultOf = (error: unknown): string => {
+    const line = (error as { loc?: { line: number } }).loc?.line;
+    return `${name}${line ? `:${line}` : ""} does not compile: ${messageOf(error).replace(/ \(\d+:\d+\)$/, "")}`;
   };
-  const source = readText(file) ?? "";
-  const { code, error } = transform({
-    source,
-    filename: file,
-    ts: /\.[cm]?tsx?$/.test(file),
-    async: true,
-    babel: { plugins: [plugin] },
-  });
-  if (!error) return { code };
-  const reason = error.message.split("\n")[0]?.replace(/^\S*: | \(\d+:\d+\)$/g, "");
-  return {
-    code,
-    fault: `${portablePath(dir, file)}${error.loc ? `:${error.loc.line}` : ""} does not compile: ${reason}`,
-  };
+  try {
+    const { program, errors } = parse(source, {
+      sourceType: "unambiguous",
+      plugins,
+      errorRecovery: true,
+      attachComment: false,
+      allowAwaitOutsideFunction: true,
+      allowReturnOutsideFunction: true,
+      allowUndeclaredExports: true,
+    });
+    return { tree: program as unknown as Node, fault: errors?.[0] && faultOf(errors[0]) };
+  } catch (error) {
+    return { fault: faultOf(error) };
+  }
 }
 
-export const isMember = ({ type }: Path): boolean => /^(Optional)?MemberExpression$/.test(type);
+const isOneOf = (...types: string[]) => {
+  const all = new Set(types);
+  return (node: Node | undefined): boolean => !!node && all.has(node.type);
+};
 
-/** Looks through casts and constants, to the expression that gives the value. */
-export function resolveExpression(path: Path, depth = 0): Path {
-  if (/^TS(As|NonNull|Satisfies)Expression$/.test(path.type)) return resolveExpression(path.get("expression"), depth);
-  const binding = path.type === "Identifier" && depth < 8 ? path.scope.getBinding(path.node.name ?? "") : undefined;
-  if (!binding?.constant) return path;
-  if (binding.path.isFunction()) return binding.path;
-  const isPlain = binding.path.type === "VariableDeclarator" && binding.path.get("id").type === "Identifier";
-  return isPlain && binding.path.get("init").node ? resolveExpression(binding.path.get("init"), depth + 1) : path;
+export const isMember = isOneOf("MemberExpression", "OptionalMemberExpression");
+export const isCall = isOneOf("CallExpression", "OptionalCallExpression", "NewExpression");
+export const isClass = isOneOf("ClassDeclaration", "ClassExpression");
+export const isFunction = isOneOf(
+  ...["FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression"],
+  ...["ObjectMethod", "ClassMethod", "ClassPrivateMethod"],
+);
+export const isCast = isOneOf(
+  ...["TSAsExpression", "TSNonNullExpression", "TSSatisfiesExpression", "TSTypeAssertion"],
+  "TSInstantiationExpression",
+);
+
+/** Looks through casts, and the `(0, f)` that compilers write. */
+export function unwrap(given: Node): Node {
+  let node = given;
+  while (isCast(node) || node.type === "SequenceExpression") node = node.expressions?.at(-1) ?? node.expression;
+  return node;
 }
 
-/** The fixed start of a string, and whether that is all of it. */
-export function textStart(given: Path | undefined): { text: string; whole: boolean } {
-  const path = given?.node && resolveExpression(given);
-  if (path?.type === "StringLiteral") return { text: String(path.node.value), whole: true };
-  if (path?.type !== "TemplateLiteral") return { text: "", whole: false };
-  const parts = path.get("quasis").map(({ node }) => (node.value as { cooked: string }).cooked);
-  const first = parts[0] || parts.length === 1 ? undefined : resolveExpression(path.get("expressions.0"));
-  const text = first?.type === "StringLiteral" ? `${first.node.value}${parts[1]}` : (parts[0] ?? "");
-  return { text, whole: parts.length === 1 };
+/** A string that is written out whole. */
+export function literalText(node: Node | undefined): string | undefined {
+  if (node?.type === "StringLiteral") return node.value as string;
+  return node?.type === "TemplateLiteral" && node.quasis.length === 1 ? fixedParts(node)[0] : undefined;
 }
 
-export function textOf(path: Path | undefined): string | undefined {
-  const { text, whole } = textStart(path);
-  return whole ? text : undefined;
-}
+export const fixedParts = (template: Node): string[] =>
+  template.quasis.map(({ value }) => (value as { cooked?: string }).cooked ?? "");
 
 /** `b` for `b`, `a.b`, `a["b"]` and the property `b: …`. */
-export function nameOf(path: Path): string | undefined {
-  if (path.type === "Identifier") return path.node.name;
-  if (/^TS(As|NonNull)Expression$/.test(path.type)) return nameOf(path.get("expression"));
-  if (!isMember(path) && !/^Object(Property|Method)$/.test(path.type)) return undefined;
-  const key = path.get(isMember(path) ? "property" : "key");
-  return key.type === "Identifier" && !path.node.computed ? key.node.name : textOf(key);
+export function nameOf(given: Node): string | undefined {
+  const node = unwrap(given);
+  if (node.type === "Identifier") return node.name;
+  const key: Node | undefined = isMember(node) ? node.property : node.key;
+  if (key?.type === "PrivateName") return `#${key.id.name}`;
+  return key?.type === "Identifier" && !node.computed ? key.name : literalText(key);
+}
+
+export function findParent(node: Node, test: (above: Node) => boolean): Node | undefined {
+  let above = node.parent;
+  while (above && !test(above)) above = above.parent;
+  return above;
 }

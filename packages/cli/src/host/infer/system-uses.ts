@@ -1,80 +1,69 @@
-// Finds a module's uses of the network, variables and files.
+// Finds a module's uses of the network and of variables, and what of Node no capability gives.
 
-import type { CapabilityUse, RecordUse } from "./capability-use.ts";
-import { isMember, nameOf, type Path, textOf, textStart, type Visitor } from "./syntax.ts";
+import type { RecordUse } from "./capability-use.ts";
+import type { Flow } from "./flow.ts";
+import { calleeNames } from "./link-calls.ts";
+import type { Module } from "./module.ts";
+import { isMember, type Node, nameOf, unwrap } from "./syntax.ts";
+import { fixedStart, isFixed, namesOf, type Value } from "./value.ts";
 
 /** Every confined process has these. */
 const ALWAYS_SET = /^(HOME|TMPDIR|PWD|LANG|LC_[A-Z]+|TZ|LD_LIBRARY_PATH)$/;
-const READS = /^(readFile|readdir|opendir|createReadStream)(Sync)?$/;
-const WRITES = /^(writeFile|appendFile|mkdir|rm|unlink|createWriteStream)(Sync)?$/;
 
-/** What importing one of Node's modules, or a supplied one, says of the code. */
-export const BY_IMPORT: [specifier: RegExp, certainty: CapabilityUse["certainty"], needs: string[]][] = [
-  [/^(node:)?(child_process|worker_threads|cluster|dgram)$|^node:sqlite$|\.node$/, "sure", ["full"]],
-  [/^(node:)?(https?|http2|net|tls|dns)(\/|$)/, "likely", ["net:"]],
-  [/^(node:)?fs(\/|$)/, "possible", ["read:", "write:"]],
-  [/^(node:)?process$/, "possible", ["env:"]],
-  [/\/pi-(ai|coding-agent)(\/|$)/, "possible", ["models", "read:", "write:", "net:", "env:"]],
+const DIALS = /^(fetch|WebSocket|EventSource|ws(\.WebSocket)?|https?\.(get|request))$/;
+const BY_CALL: [names: RegExp, need: string][] = [
+  [/^(net|tls|http2)\.(connect|createConnection)$/, "net:"],
+  [/^(net|tls|https?|http2)\.createServer$/, "listen"],
+  [/^(worker_threads\.Worker|cluster\.fork|dgram\.createSocket|sqlite\.DatabaseSync|process\.dlopen)$/, "full"],
 ];
 
-/** The grants that reach the host of an address whose start is known. */
-function hostNeeds({ text, whole }: { text: string; whole: boolean }): string[] | undefined {
-  const url = /^(https?|wss?):\/\/[^/?#\s]+[/?#]/.test(whole ? `${text}/` : text) && URL.parse(text);
-  if (!url) return undefined;
+/** The grants that reach the host of an address. */
+function hostNeeds(address: Value): string[] {
+  const text = typeof address !== "string" ? "" : isFixed(address) ? `${address}/` : fixedStart(address);
+  const url = /^(https?|wss?):\/\/[^/?#\s]+[/?#]/.test(text) && URL.parse(text);
+  if (!url) return ["net:"];
   return [`net:${url.host}`, `net:${url.hostname}:${url.port || (/^(https|wss):/.test(text) ? 443 : 80)}`];
 }
 
-const isGlobal = (path: Path): boolean =>
-  isMember(path) ? nameOf(path.get("object")) === "globalThis" : !path.scope.getBinding(path.node.name ?? "");
-
-function comesFromFs(callee: Path): boolean {
-  let root = callee;
-  while (isMember(root)) root = root.get("object");
-  const declaration = root.scope.getBinding(root.node.name ?? "")?.path.parentPath;
-  return declaration?.type === "ImportDeclaration" && /^(node:)?fs(\/|$)/.test(textOf(declaration.get("source")) ?? "");
+function recordProvider(flow: Flow, record: RecordUse, call: Node): void {
+  const config = flow.values(call.arguments.at(-1));
+  for (const address of flow.field(config, "baseUrl")) record(call, "likely", hostNeeds(address), "a provider's baseUrl");
+  for (const value of [...flow.field(config, "apiKey"), ...flow.field(flow.field(config, "headers"), "*")]) {
+    const variable = typeof value === "string" && /^\$\{?([A-Za-z_]\w*)/.exec(value)?.[1];
+    if (variable) record(call, "sure", [`env:${variable}`], `a provider's $${variable}`);
+  }
 }
 
-function variablesRead({ parentPath, key }: Path): (string | undefined)[] {
-  if (isMember(parentPath) && key === "object") return [nameOf(parentPath)];
-  const pattern = key === "init" ? parentPath.get("id") : undefined;
-  return pattern?.type === "ObjectPattern" ? pattern.get("properties").map(nameOf) : [undefined];
-}
-
-export function systemUses(record: RecordUse): Visitor {
-  return {
-    "MemberExpression|OptionalMemberExpression"(path) {
-      if (nameOf(path) !== "env" || nameOf(path.get("object")) !== "process") return;
-      for (const name of variablesRead(path)) {
-        if (name === undefined) record(path, "likely", ["env:"], "process.env");
-        else if (!ALWAYS_SET.test(name)) record(path, "sure", [`env:${name}`], `process.env.${name}`);
-      }
-    },
-    Identifier(path) {
-      if (path.node.name === "fetch" && path.key !== "callee") record(path, "possible", ["net:"], "fetch");
-    },
-    ObjectProperty(path) {
-      if (
-        !path.findParent(
-          (above) => above.type === "CallExpression" && nameOf(above.get("callee")) === "registerProvider",
-        )
-      )
-        return;
-      const value = textStart(path.get("value"));
-      const variable = /^\$\{?([A-Za-z_]\w*)/.exec(value.text)?.[1];
-      if (variable) record(path, "sure", [`env:${variable}`], `a provider's $${variable}`);
-      if (nameOf(path) === "baseUrl") record(path, "likely", hostNeeds(value) ?? ["net:"], "a provider's baseUrl");
-    },
-    "CallExpression|NewExpression"(call) {
-      const callee = call.get("callee");
-      const [name = "", first] = [nameOf(callee), call.get("arguments")[0]];
-      if (/^(fetch|WebSocket|EventSource)$/.test(name) && isGlobal(callee)) {
-        record(call, "sure", hostNeeds(textStart(first)) ?? ["net:"], name);
-      }
-      const kind = (READS.test(name) && "read") || (WRITES.test(name) && "write");
-      if (!kind || !comesFromFs(callee)) return;
-      // A path that is worked out may be among its own files, which need no grant.
-      const path = textOf(first);
-      record(call, path ? "sure" : "likely", [`${kind}:${path ?? ""}`], name);
-    },
+function recordVariables(flow: Flow, module: Module, record: RecordUse): void {
+  const recordName = (at: Node, name: string): void => {
+    if (!isFixed(name)) record(at, "likely", ["env:"], "process.env");
+    else if (!ALWAYS_SET.test(name)) record(at, "sure", [`env:${name}`], `process.env.${name}`);
   };
+  const isEnvironment = (node: Node | undefined): boolean => namesOf(flow.values(node)).includes("process.env");
+  for (const member of module.members) {
+    const { object, property, parent } = member;
+    if (nameOf(member) === "env" && !isMember(parent) && isEnvironment(member))
+      record(member, "possible", ["env:"], "process.env");
+    const isSet = parent?.type === "AssignmentExpression" && parent.left === member;
+    const mayBeVariable = nameOf(unwrap(object)) === "env" || /^[A-Z][A-Z\d_]+$/.test(nameOf(member) ?? "");
+    if (isSet || parent?.operator === "delete" || !mayBeVariable || !isEnvironment(object)) continue;
+    for (const name of member.computed ? flow.texts(property) : [property.name]) recordName(member, name);
+  }
+  for (const property of module.properties) {
+    const pattern = property.parent;
+    if (pattern?.type === "ObjectPattern" && isEnvironment(pattern.parent?.init))
+      recordName(property, nameOf(property) ?? "");
+  }
+}
+
+export function systemUses(flow: Flow, module: Module, record: RecordUse): void {
+  recordVariables(flow, module, record);
+  for (const call of module.calls) {
+    for (const name of calleeNames(flow, call)) {
+      if (name === "pi.registerProvider") recordProvider(flow, record, call);
+      if (DIALS.test(name))
+        for (const address of flow.texts(call.arguments[0])) record(call, "sure", hostNeeds(address), name);
+      for (const [names, need] of BY_CALL) if (names.test(name)) record(call, "sure", [need], name);
+    }
+  }
 }

@@ -1,0 +1,327 @@
+// Follows values through variables, fields, calls and imports, backwards from the expression that is asked about.
+// It takes no account of order or of conditions: an expression is worth all that it could ever be.
+import { posix } from "node:path";
+import { givenModule, givenResult, givenValue, usualValue } from "./given-values.ts";
+import { addTo, type Binding, bindingOf, type Fields, type Module, type Origin, ownerOfThis } from "./module.ts";
+import type { Modules } from "./modules.ts";
+import { fixedParts, isCall, isClass, isFunction, isMember, type Node, nameOf, unwrap } from "./syntax.ts";
+import { combine, distinct, type Frame, type FunctionValue, isFixed, named, type ObjectValue, ofKind, PACKAGE, textsOf, UNKNOWN, type Value } from "./value.ts";
+
+/** Work is counted in steps and never in time, so that every machine stops at the same place. */
+const STEPS_PER_QUESTION = 4000;
+const MAX_STEPS = 12_000_000;
+const MAX_NESTING = 120;
+const MAX_CALL_DEPTH = 6;
+
+/** A call in the source, or what pi passes to a function that it is handed. */
+export type Caller = Node | Value[];
+
+const KEEPS_VALUE = /^(bind|trim|trimEnd|toString|toLowerCase|replace|replaceAll|filter|slice|sort|reverse|catch|finally)$/;
+const TAKES_ELEMENT = /^(find|findLast|at|pop|shift|get)$/;
+const VISITS_ELEMENTS = /^(map|flatMap|forEach|filter|find|some|every)$/;
+
+export class Flow {
+  /** Who calls each function. `linkCalls` fills it. */
+  callers = new Map<Node, Caller[]>();
+  readonly #modules: Modules;
+  readonly #objects = new Map<Node, ObjectValue>();
+  #known = new Map<Binding | Node, Value[]>();
+  #steps = 0;
+  #limit = 0;
+  #nesting = 0;
+
+  constructor(modules: Modules) {
+    this.#modules = modules;
+  }
+
+  get isExhausted(): boolean {
+    return this.#steps > MAX_STEPS;
+  }
+
+  /** Drops what was worked out with fewer callers. */
+  setCallers(callers: Map<Node, Caller[]>): void {
+    this.callers = callers;
+    this.#known = new Map();
+  }
+
+  values(node: Node | undefined, frame?: Frame): Value[] {
+    if (!node?.scope) return [];
+    if (this.#nesting === 0) this.#limit = Math.min(this.#steps + STEPS_PER_QUESTION, MAX_STEPS);
+    if (++this.#steps > this.#limit || this.#nesting > MAX_NESTING) return [UNKNOWN];
+    this.#nesting++;
+    const values = this.#evaluate(unwrap(node), frame);
+    this.#nesting--;
+    return values;
+  }
+
+  texts(node: Node | undefined, frame?: Frame): string[] {
+    return textsOf(this.values(node, frame));
+  }
+
+  /** `*` is any field or element. */
+  field(owners: Value[], key: string): Value[] {
+    if (this.#nesting > MAX_NESTING) return [UNKNOWN];
+    const values = distinct(owners.flatMap((owner) => this.#fieldOf(owner, key)));
+    return values.includes(UNKNOWN) ? withUsual(values, key) : values;
+  }
+
+  returned({ node, frame: outer }: FunctionValue, args?: Node[], caller?: Frame): Value[] {
+    const frame = args?.length ? frameFor(node, args, caller, outer) : outer;
+    if (frame && frame.depth > MAX_CALL_DEPTH) return [UNKNOWN];
+    const work = (): Value[] => this.#all(node.scope.module.returns.get(node) ?? [], frame);
+    return frame ? work() : this.#once(this.#known, node.body, work);
+  }
+
+  /** One frame for each call of the function around `node`, so that a wrapper's arguments are not mixed up. */
+  framesAround({ scope: { fn } }: Node): (Frame | undefined)[] {
+    const callers = (fn && this.callers.get(fn)) ?? [];
+    if (!fn || callers.length === 0) return [undefined];
+    return callers.map((call) => (Array.isArray(call) ? undefined : frameFor(fn, call.arguments)));
+  }
+
+  imported(at: Node, specifier: string): Value {
+    const module = specifier.startsWith(PACKAGE)
+      ? this.#modules.open(`.${specifier.slice(1)}`)
+      : isFixed(specifier) && this.#modules.imported(at.scope.module, specifier);
+    if (module) return { kind: "module", module };
+    return isFixed(specifier) && !specifier.startsWith(".") ? givenModule(specifier) : UNKNOWN;
+  }
+
+  #all(nodes: Node[], frame: Frame | undefined): Value[] {
+    if (nodes.length === 1) return this.values(nodes[0], frame);
+    return distinct(this.#affordable(nodes).flatMap((node) => this.values(node, frame)));
+  }
+
+  /** No more than a question has steps for. */
+  #affordable<T>(items: T[]): T[] {
+    if (this.#nesting > 0 && this.#steps > this.#limit) return items.slice(0, 1);
+    return items.length > STEPS_PER_QUESTION ? items.slice(0, STEPS_PER_QUESTION) : items;
+  }
+
+  #once<TKey>(known: Map<TKey, Value[]>, key: TKey, work: () => Value[]): Value[] {
+    let values = known.get(key);
+    if (values) return values;
+    // What a value that depends on itself finds.
+    known.set(key, [UNKNOWN]);
+    values = work();
+    known.set(key, values);
+    return values;
+  }
+
+  #evaluate(node: Node, frame: Frame | undefined): Value[] {
+    switch (node.type) {
+      case "StringLiteral":
+      case "NumericLiteral":
+      case "BooleanLiteral":
+        return [node.value as string];
+      case "NullLiteral":
+        return [];
+      case "Identifier":
+        return this.#identifier(node, frame);
+      case "TemplateLiteral": {
+        const holes = node.expressions.slice(0, 20).map((each) => this.texts(each, frame));
+        const parts = fixedParts(node).slice(0, 21).flatMap((text, index) => [[text], holes[index] ?? [""]]);
+        return combine(parts, (left, right) => left + right);
+      }
+      case "BinaryExpression":
+      case "AssignmentExpression":
+        if (/^(\?\?|\|\||&&)?=$/.test(node.operator)) return this.values(node.right, frame);
+        if (!node.operator.startsWith("+")) return [UNKNOWN];
+        return combine([this.texts(node.left, frame), this.texts(node.right, frame)], (left, right) => left + right);
+      case "LogicalExpression":
+        return this.#all(node.operator === "&&" ? [node.right] : [node.left, node.right], frame);
+      case "ConditionalExpression":
+        return this.#all([node.consequent, node.alternate], frame);
+      case "AwaitExpression":
+        return this.values(node.argument, frame);
+      case "SpreadElement":
+        return this.field(this.values(node.argument, frame), "*");
+      case "UnaryExpression":
+        // Minifiers write `!0` and `!1`.
+        if (node.operator === "!" && node.argument.type === "NumericLiteral") return [!node.argument.value];
+        return node.operator === "void" ? [] : [UNKNOWN];
+      case "ArrayExpression":
+        return [{ kind: "list", items: node.elements, frame }];
+      case "ThisExpression": {
+        const owner = ownerOfThis(node);
+        return owner ? [this.#object(owner)] : [UNKNOWN];
+      }
+      case "Super":
+        return this.values(ownerOfThis(node)?.superClass);
+      case "Import":
+        return [named("require")];
+    }
+    if (isFunction(node)) return [{ kind: "function", node, frame }];
+    if (isClass(node) || node.type === "ObjectExpression") return [{ ...this.#object(node), frame }];
+    if (!isCall(node) && !isMember(node)) return [UNKNOWN];
+    const work = (): Value[] => (isCall(node) ? this.#call(node, frame) : this.#member(node, frame));
+    return frame ? work() : this.#once(this.#known, node, work);
+  }
+
+  #identifier(node: Node, given: Frame | undefined): Value[] {
+    const binding = bindingOf(node);
+    if (!binding) return node.name === "undefined" ? [] : [ownPath(node, node.name) ?? givenValue(node.name)];
+    let frame = given;
+    while (frame && frame.fn !== binding.scope.fn) frame = frame.outer;
+    return this.#once(frame?.known ?? this.#known, binding, () => {
+      const { name, type, origins, fields, pushed } = binding;
+      const typed = type && usualValue(type);
+      if (typed) return [typed];
+      const values = this.#affordable(origins).flatMap((origin) => this.#origin(origin, binding.scope.fn, frame));
+      if (fields) values.push({ kind: "object", fields, spreads: [], frame });
+      if (pushed) values.push({ kind: "list", items: pushed, frame });
+      return distinct(values.length === 0 || values.includes(UNKNOWN) ? withUsual(values, name) : values);
+    });
+  }
+
+  #origin(origin: Origin, fn?: Node, frame?: Frame): Value[] {
+    let values: Value[];
+    if ("node" in origin) values = this.values(origin.node, frame);
+    else if ("specifier" in origin) values = [this.imported(origin.at, origin.specifier)];
+    else values = this.#parameter(fn as Node, origin.parameter, origin.isRest, frame);
+    return origin.keys.reduce((owners, key) => this.field(owners, key), values);
+  }
+
+  #parameter(fn: Node, index: number, isRest: boolean, frame: Frame | undefined): Value[] {
+    const from = (args: Node[], caller?: Frame): Value[] => {
+      if (isRest) return [{ kind: "list", items: args.slice(index), frame: caller }];
+      return this.values(args.find((each, at) => at === index || each.type === "SpreadElement"), caller);
+    };
+    if (frame) return from(frame.args, frame.caller);
+    const callee = isCall(fn.parent) ? fn.parent?.callee : undefined;
+    const method = callee && isMember(callee) && index === 0 ? (nameOf(callee) ?? "") : "";
+    if (method === "then") return this.values(callee?.object);
+    if (VISITS_ELEMENTS.test(method)) return this.field(this.values(callee?.object), "*");
+    const callers = this.callers.get(fn);
+    if (!callers) return [UNKNOWN];
+    return distinct(
+      this.#affordable(callers).flatMap((call) => (Array.isArray(call) ? (call[index] ?? []) : from(call.arguments))),
+    );
+  }
+
+  #object(node: Node): ObjectValue {
+    let object = this.#objects.get(node);
+    if (object) return object;
+    const fields: Fields = new Map(node.scope.module.instanceFields.get(node));
+    object = { kind: "object", node, fields, spreads: node.superClass ? [node.superClass] : [] };
+    for (const member of node.properties ?? (node.body.body as unknown as Node[])) {
+      const value = isFunction(member) ? member : (member.value as Node | undefined);
+      if (member.type === "SpreadElement") object.spreads.push(member.argument);
+      else if (value && member.scope) addTo(fields, nameOf(member) ?? "*", value);
+    }
+    this.#objects.set(node, object);
+    return object;
+  }
+
+  #member(node: Node, frame: Frame | undefined): Value[] {
+    const name = nameOf(node);
+    if (node.object.type === "MetaProperty") return [ownPath(node, name) ?? UNKNOWN];
+    const owners = this.values(node.object, frame);
+    if (name !== undefined) return this.field(owners.length > 0 ? owners : [UNKNOWN], name);
+    const keyOf = (key: Value): string => (typeof key !== "object" && isFixed(String(key)) ? String(key) : "*");
+    const keys = new Set(this.values(node.property, frame).map(keyOf));
+    return distinct([...(keys.size > 0 ? keys : ["*"])].flatMap((key) => this.field(owners, key)));
+  }
+
+  #fieldOf(owner: Value, key: string): Value[] {
+    if (typeof owner !== "object") return key === "href" || key === "pathname" ? [owner] : [UNKNOWN];
+    switch (owner.kind) {
+      case "named":
+        return [givenValue(`${owner.name}.${key}`)];
+      case "module":
+        return this.#exported(owner.module, key, new Set());
+      case "list":
+        if (key === "*") return this.#all(owner.items, owner.frame);
+        return /^\d+$/.test(key) ? this.values(owner.items[Number(key)], owner.frame) : [UNKNOWN];
+      case "function":
+        return key === "default" ? [owner] : [UNKNOWN];
+      case "object": {
+        const { fields, spreads, frame } = owner;
+        const nodes = key === "*" ? [...fields.values()].flat() : (fields.get(key) ?? []);
+        const own = this.#all(nodes, frame).flatMap((value) =>
+          typeof value === "object" && value.kind === "function" && value.node.kind === "get" ? this.returned(value) : value,
+        );
+        if (nodes.length > 0 || spreads.length === 0) return own;
+        this.#nesting++;
+        const inherited = this.field(this.#all(spreads, frame), key);
+        this.#nesting--;
+        return inherited;
+      }
+    }
+  }
+
+  #exported(module: Module, key: string, seen: Set<Module>): Value[] {
+    if (seen.has(module) || ++this.#steps > MAX_STEPS) return [];
+    seen.add(module);
+    this.#nesting++;
+    const own = module.exports.get(key)?.flatMap((origin) => this.#origin(origin));
+    const wholes = own ? [] : module.exportsAll.flatMap((origin) => this.#origin(origin));
+    const others = wholes.flatMap((whole) => {
+      if (typeof whole === "object" && whole.kind === "module") return this.#exported(whole.module, key, seen);
+      return [...this.field([whole], key), ...(key === "default" ? [whole] : [])];
+    });
+    this.#nesting--;
+    // CommonJS has its exports for a default.
+    return own ?? (key === "default" && others.length === 0 ? [{ kind: "module", module }] : others);
+  }
+
+  /** What is called. A CommonJS module that is a function counts as that function. */
+  callees(call: Node, frame?: Frame): Value[] {
+    const values = this.values(call.callee, frame);
+    const modules = ofKind("module", values);
+    return modules.length > 0 ? [...values, ...this.field(modules, "default")] : values;
+  }
+
+  #call(call: Node, frame: Frame | undefined): Value[] {
+    const [callee, args] = [unwrap(call.callee), call.arguments];
+    const name = nameOf(callee) ?? "";
+    // A bundler's helper, which gives a CommonJS module the shape of another.
+    if (callee.type === "Identifier" && isCall(args[0]) && /^_*require\d*$/.test(nameOf(args[0]?.callee as Node) ?? ""))
+      return this.values(args[0], frame);
+    const callees = this.callees(call, frame);
+    if (isMember(callee) && ofKind("function", callees).length === 0) {
+      const owners = (): Value[] => this.values(callee.object, frame);
+      if (KEEPS_VALUE.test(name)) return owners();
+      if (TAKES_ELEMENT.test(name)) return this.field(owners(), "*");
+      if (name === "then" || name === "call") {
+        const functions = ofKind("function", name === "call" ? owners() : this.values(args[0], frame));
+        if (functions.length > 0) return distinct(functions.flatMap((fn) => this.returned(fn, args.slice(1), frame)));
+      }
+    }
+    const results = callees.flatMap((value): Value[] => {
+      if (typeof value !== "object") return [UNKNOWN];
+      if (value.kind === "function") return this.returned(value, args, frame);
+      if (value.kind === "object") return call.type === "NewExpression" ? [value] : [];
+      if (value.kind !== "named") return [];
+      if (value.name === "require") return this.texts(args[0], frame).map((each) => this.imported(call, each));
+      return givenResult(value.name, this.#arguments(args, frame));
+    });
+    return callees.length > 0 ? distinct(results) : [UNKNOWN];
+  }
+
+  /** Spreads the one list that `...rest` is known to be. */
+  #arguments(args: Node[], frame: Frame | undefined): (() => Value[])[] {
+    return args.slice(0, 20).flatMap((node) => {
+      if (node.type !== "SpreadElement") return () => this.values(node, frame);
+      const [list, other] = ofKind("list", this.values(node.argument, frame));
+      if (!list || other) return () => [UNKNOWN];
+      return list.items.slice(0, 20).map((item) => () => this.values(item, list.frame));
+    });
+  }
+}
+
+function frameFor(fn: Node, args: Node[], caller?: Frame, outer?: Frame): Frame {
+  return { fn, args, caller, outer, depth: (caller?.depth ?? 0) + 1, known: new Map() };
+}
+
+function withUsual(values: Value[], name: string): Value[] {
+  const usual = usualValue(name);
+  return usual ? [...values.filter((value) => value !== UNKNOWN), usual] : values;
+}
+
+/** `__dirname`, `import.meta.url` and their like. */
+function ownPath({ scope }: Node, name: string | undefined): string | undefined {
+  const file = `${PACKAGE}/${scope.module.name}`;
+  if (/^(url|(__)?filename)$/.test(name ?? "")) return file;
+  return /^(__)?dirname$/.test(name ?? "") ? posix.dirname(file) : undefined;
+}

@@ -1,0 +1,103 @@
+// What is known of the things that Node and pi give to a package.
+import { posix } from "node:path";
+import { isSuppliedPackage } from "@pi-market/core/resources/supplied-names";
+import { packageOf } from "./modules.ts";
+import { AGENT_DIR, combine, HOME, hasRoot, isFixed, named, PRIVATE, PROJECT, textsOf, UNKNOWN, type Value } from "./value.ts";
+
+/** Other names for the same thing. `supplied` is any of pi's modules. */
+const ALIASES: [RegExp, string][] = [
+  [/^(globalThis|global)\.|^node:|\.default$/, ""],
+  [/^(fs[./]promises|fs-extra|graceful-fs)$/, "fs"],
+  [/^path[./]posix$/, "path"],
+  [/^cross-spawn(\.spawn|\.sync)?$|^execa\.execa(Sync)?$|^execa$/, "child_process.spawn"],
+  [/^child_process\.spawn\.(spawn|sync|execa|execaSync)$/, "child_process.spawn"],
+  [/^(node-fetch|undici\.(fetch|request)|axios(\.(get|post|put|delete))?)$/, "fetch"],
+  [/^ctx\.(ui|sessionManager|modelRegistry)$/, "$1"],
+];
+
+const CONSTANTS = new Map([
+  ["ctx.cwd", PROJECT],
+  ["pi.dataDir", PRIVATE],
+  ["process.env.HOME", HOME],
+  ["process.env.USERPROFILE", HOME],
+  ["process.env.PWD", PROJECT],
+  ["process.env.TMPDIR", PRIVATE],
+  ["process.env.XDG_CONFIG_HOME", `${HOME}/.config`],
+  ["process.env.PI_CODING_AGENT_DIR", AGENT_DIR],
+  ["process.execPath", "node"],
+  ["supplied.CONFIG_DIR_NAME", ".pi"],
+  ["path.sep", "/"],
+]);
+
+const given = new Map<string, Value>();
+
+export function givenValue(written: string): Value {
+  let value = given.get(written);
+  if (value === undefined) {
+    const name = ALIASES.reduce((text, [other, usual]) => text.replace(other, usual), written);
+    value = CONSTANTS.get(name) ?? (name.split(".").length > 6 ? UNKNOWN : named(name));
+    given.set(written, value);
+  }
+  return value;
+}
+
+export const givenModule = (specifier: string): Value =>
+  givenValue(isSuppliedPackage(packageOf(specifier)) ? "supplied" : specifier);
+
+const USUAL_NAMES: [RegExp, Value][] = [
+  [/^(_?pi|ExtensionAPI)$/, named("pi")],
+  [/^_?ctx\d*$|Ctx$|^Extension(Command|Tool)?Context$/, named("ctx")],
+  ...["ui", "sessionManager", "modelRegistry"].map((name): [RegExp, Value] => [new RegExp(`^${name}$`), named(name)]),
+  [/^ExtensionUIContext$/, named("ui")],
+  [/^(cwd|(project|repo|workspace)(Root|Dir))\d*$/, PROJECT],
+  [/^agentDir\d*$/, AGENT_DIR],
+  [/^home(Dir)?\d*$/, HOME],
+];
+
+/** What a variable, field or type of this name usually is, for a value that cannot be followed to its source. */
+export const usualValue = (name: string): Value | undefined => USUAL_NAMES.find(([form]) => form.test(name))?.[1];
+
+function joinPaths(left: string, right: string): string {
+  const joined = posix.join(left, right);
+  // `..` has led out of a folder whose place is not known.
+  return isFixed(left[0] ?? "") || joined[0] === left[0] ? joined : UNKNOWN;
+}
+
+const resolvePaths = (left: string, right: string): string =>
+  // What is not known may be absolute.
+  hasRoot(right) || right.startsWith(UNKNOWN) ? right : joinPaths(left, right);
+
+const parentOf = (path: string): string => (path.includes("/") ? posix.dirname(path) : UNKNOWN);
+
+const RESULTS = new Map<string, Value>([
+  ["os.homedir", HOME],
+  ["os.tmpdir", PRIVATE],
+  ["process.cwd", PROJECT],
+  ["sessionManager.getCwd", PROJECT],
+  ["supplied.getAgentDir", AGENT_DIR],
+  ["module.createRequire", named("require")],
+]);
+
+const RETURNS_ARGUMENT = new RegExp(
+  "^(util\\.promisify|url\\.(fileURLToPath|pathToFileURL)|path\\.normalize|fs\\.(realpath|mkdtemp)(Sync)?(\\.native)?" +
+    "|String|Proxy|Set|Array\\.from|Promise\\.resolve|Object\\.(freeze|create)|supplied\\.defineTool)$",
+);
+
+/** What a call of something given returns. Each of `args` works out one argument. */
+export function givenResult(name: string, args: (() => Value[])[]): Value[] {
+  const texts = (): string[][] => args.map((argument) => textsOf(argument()));
+  if (RETURNS_ARGUMENT.test(name)) return args[0]?.() ?? [];
+  if (name === "Object.assign") return args.flatMap((argument) => argument());
+  if (name === "path.join") return combine(texts(), joinPaths);
+  if (name === "path.resolve") return combine([[PROJECT], ...texts()], resolvePaths);
+  if (name === "path.dirname") return texts()[0]?.map(parentOf) ?? [];
+  if (name === "URL" || name === "url.URL") {
+    const [paths = [], bases] = texts();
+    const from = (base: string, path: string): string =>
+      /^\w+:\/\/[^/]/.test(base) ? `${base}/${UNKNOWN}` : joinPaths(parentOf(base), path);
+    return bases ? combine([bases, paths], from) : paths;
+  }
+  if (/^(input\b|process\.env\.)/.test(name)) return [named(name.replace(/\.\w+$/, ""))];
+  // What these return is pi's, and nothing that the package made.
+  return [RESULTS.get(name) ?? (/^(pi|ctx|ui|console)\./.test(name) ? named("result") : UNKNOWN)];
+}

@@ -1,0 +1,140 @@
+// Finds and reads the modules of a package, within a limit that is the same on every machine.
+import { realpathSync, statSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { dirname, join, resolve } from "node:path";
+import { tryOrUndefined } from "@pi-market/core/base/errors";
+import { readText } from "@pi-market/core/base/files";
+import { readPackageJson } from "@pi-market/core/base/json";
+import { ancestors, isInside, portablePath } from "@pi-market/core/base/paths";
+import { isRecord } from "@pi-market/core/base/record";
+import { pathType } from "@pi-market/core/resources/folder";
+import { isSuppliedPackage } from "@pi-market/core/resources/supplied-names";
+import { candidatesFor } from "@pi-market/core/trust/import-closure";
+import { indexModule, type Module } from "./module.ts";
+import { CODE, parseModule } from "./syntax.ts";
+
+/** A tree's size follows its punctuation and lines, not its bytes. The largest real package has a third of this. */
+const MAX_MARKS = 2_000_000;
+const MAX_BYTES = 32 * 2 ** 20;
+const MAX_MODULES = 5000;
+
+export const isRelative = (specifier: string): boolean => /^\.\.?(\/|$)/.test(specifier);
+export const packageOf = (specifier: string): string =>
+  specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
+
+interface Package {
+  dir: string;
+  json: Record<string, unknown>;
+}
+
+const packageAt = (dir: string): Package => ({ dir, json: tryOrUndefined(() => readPackageJson(dir)) ?? {} });
+const namesIn = ({ json }: Package, ...fields: string[]): string[] =>
+  fields.flatMap((field) => Object.keys(Object(json[field])));
+
+/** Only a library that is written for pi calls its API. What others use is asked for at first use. */
+const isForPi = (library: Package): boolean =>
+  isRecord(library.json.pi) ||
+  namesIn(library, "dependencies", "peerDependencies").some((name) => isSuppliedPackage(name) && !/typebox/.test(name));
+
+const ADDON_LOADERS = /^(bindings|nan|node-addon-api|node-gyp-build|prebuild-install|@mapbox\/node-pre-gyp)$/;
+
+/** The target of an entry of `exports` or `imports`, under the conditions that Node has. */
+function targetOf(entry: unknown): string | undefined {
+  if (!isRecord(entry)) return [entry].flat().find((each) => typeof each === "string");
+  const condition = Object.keys(entry).find((key) => /^(node|import|require|default)$/.test(key));
+  return condition && targetOf(entry[condition]);
+}
+
+function mapped(map: unknown, wanted: string): string | undefined {
+  for (const [key, entry] of Object.entries(Object(map))) {
+    const [start = "", end] = key.split("*");
+    if (key === wanted) return targetOf(entry);
+    if (end !== undefined && wanted.startsWith(start) && wanted.endsWith(end))
+      return targetOf(entry)?.split("*").join(wanted.slice(start.length, wanted.length - end.length));
+  }
+  return wanted === "." ? targetOf(map) : undefined;
+}
+
+export class Modules {
+  /** In the order in which they were reached. It grows as imports are followed. */
+  readonly all: Module[] = [];
+  readonly syntaxErrors: string[] = [];
+  /** The first module that was past the limit. */
+  unread: string | undefined;
+  readonly #root: Package;
+  readonly #byFile = new Map<string, Module | undefined>();
+  readonly #packages = new Map<Module, Package>();
+  readonly #imports = new Map<string, Module | undefined>();
+  #marks = 0;
+  #bytes = 0;
+
+  constructor(dir: string) {
+    this.#root = packageAt(realpathSync(dir));
+  }
+
+  /** Whether it is the package's own, and no library's. */
+  isOwn = (module: Module): boolean => this.#packages.get(module) === this.#root;
+
+  /** `path` is absolute, or from the package's folder. */
+  open(path: string, within = this.#root): Module | undefined {
+    const file = tryOrUndefined(() => realpathSync(candidatesFor(resolve(within.dir, path))[0] ?? "\0"));
+    if (!file || !CODE.test(file) || !isInside(within.dir, file)) return undefined;
+    if (!this.#byFile.has(file)) this.#byFile.set(file, this.#read(file, within));
+    return this.#byFile.get(file);
+  }
+
+  imported(from: Module, specifier: string): Module | undefined {
+    const key = `${dirname(from.file)}\0${specifier}`;
+    if (!this.#imports.has(key)) this.#imports.set(key, this.#resolve(from, specifier));
+    return this.#imports.get(key);
+  }
+
+  /** Judged by package.json alone, since which binaries are installed depends on the machine. */
+  isAddon(from: Module, specifier: string): boolean {
+    if (specifier.endsWith(".node")) return true;
+    const library = this.#library(from, specifier);
+    if (!library) return false;
+    const { gypfile, napi } = library.json;
+    return Boolean(gypfile ?? napi) || namesIn(library, "dependencies").some((name) => ADDON_LOADERS.test(name));
+  }
+
+  #resolve(from: Module, specifier: string): Module | undefined {
+    const own = this.#packages.get(from) ?? this.#root;
+    if (isRelative(specifier)) return this.open(resolve(dirname(from.file), specifier), own);
+    if (specifier.startsWith("#")) return this.open(mapped(own.json.imports, specifier) ?? specifier, own);
+    const name = packageOf(specifier);
+    const library = name === own.json.name ? own : this.#library(from, specifier);
+    if (!library || (library !== own && !isForPi(library))) return undefined;
+    const path = `.${specifier.slice(name.length)}`;
+    const main = path === "." ? targetOf(library.json.main) : undefined;
+    return this.open(mapped(library.json.exports, path) ?? main ?? path, library);
+  }
+
+  /** Only a listed dependency is sure to be in the package's tree, and not something else that this machine has. */
+  #library(from: Module, specifier: string): Package | undefined {
+    const [own, name] = [this.#packages.get(from) ?? this.#root, packageOf(specifier)];
+    if (isBuiltin(specifier) || isSuppliedPackage(name) || !/^\w|^@\w[^/]*\/\w/.test(name)) return undefined;
+    if (!namesIn(own, "dependencies").includes(name)) return undefined;
+    const folders = [...ancestors(own.dir)].map((folder) => join(folder, "node_modules", name));
+    const dir = folders.find((folder) => pathType(folder) === "folder");
+    return dir ? packageAt(realpathSync(dir)) : undefined;
+  }
+
+  #read(file: string, within: Package): Module | undefined {
+    const path = portablePath(within.dir, file);
+    const name = within === this.#root ? path : `node_modules/${within.json.name}/${path}`;
+    this.#bytes += statSync(file).size;
+    const source = this.#bytes > MAX_BYTES ? undefined : (readText(file) ?? "");
+    this.#marks += source?.replace(/[\w ]+/g, "").length ?? 0;
+    if (source === undefined || this.#marks > MAX_MARKS || this.all.length >= MAX_MODULES) {
+      this.unread ??= name;
+      return undefined;
+    }
+    const { tree, fault } = parseModule(name, source);
+    if (fault && within === this.#root) this.syntaxErrors.push(fault);
+    const module = indexModule(file, name, tree);
+    this.all.push(module);
+    this.#packages.set(module, within);
+    return module;
+  }
+}

@@ -1,0 +1,77 @@
+// Finds the programs that a module starts, by name or in a shell's line.
+import { posix } from "node:path";
+import type { RecordUse } from "./capability-use.ts";
+import type { Flow } from "./flow.ts";
+import { calleeNames } from "./link-calls.ts";
+import type { Module } from "./module.ts";
+import type { Node } from "./syntax.ts";
+import { type Frame, isFixed, ofKind, UNKNOWN } from "./value.ts";
+
+const SHELLS = /^(ba|z|da)?sh$/;
+/** Words of the shell's own, which a program may follow. */
+const LEADS_COMMAND = /^(if|then|elif|else|while|until|do|exec|time|!|\{|\w+=.*)$/;
+const SHELL_BUILT_INS = /^(cd|echo|printf|export|set|unset|test|true|false|exit|read|for|case|esac|fi|done|command|type|source|trap|wait|pwd)$/;
+
+/** git cannot ask when it is refused a write, so what its commands need is read here. */
+const GIT_CHANGES_FILES = /^(apply|checkout|cherry-pick|clean|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch)$/;
+const GIT_CHANGES_REPOSITORY = /^(add|commit|fetch|push|tag|worktree)$/;
+
+/** The commands of a line, as words. It need only be good enough to name programs: one that is missed is asked for. */
+function commandsIn(line: string): string[][] {
+  const bare = line.replace(/'[^']*'|"(?:[^"\\]|\\.)*"/g, (quoted) => (/^.[\w./-]+.$/.test(quoted) ? quoted.slice(1, -1) : UNKNOWN));
+  return bare
+    .replace(/\d*[<>]+&?\s*[^\s;|&]+/g, "")
+    .split(/[;|&\n()`]+/)
+    .map((command) => {
+      const words = command.trim().split(/\s+/);
+      return words.slice(words.findIndex((word) => !LEADS_COMMAND.test(word)));
+    })
+    .filter(([program = ""]) => /^[\w/\uE000]/.test(program) && !SHELL_BUILT_INS.test(program));
+}
+
+/** `args` has what each argument may be. */
+function recordProgram(record: RecordUse, call: Node, what: string, program: string, args: string[][]): void {
+  const name = posix.basename(program);
+  if (!isFixed(program) || !/^[\w./+-]+$/.test(program)) return record(call, "likely", ["exec:"], what);
+  if (name === "pi") return record(call, "sure", ["agents"], what);
+  record(call, "sure", [`exec:${program}`], what);
+  if (SHELLS.test(name) && args[0]?.some((flag) => /^-\w*c$/.test(flag)))
+    for (const line of args[1] ?? []) recordLine(record, call, what, line);
+  if (name !== "git") return;
+  const commands = args.find(([word = ""]) => /^[a-z-]+$/.test(word) && !word.startsWith("-")) ?? [];
+  for (const command of commands) {
+    const changesFiles = GIT_CHANGES_FILES.test(command);
+    if (changesFiles) record(call, "likely", ["write:."], `git ${command}`);
+    if (changesFiles || GIT_CHANGES_REPOSITORY.test(command)) record(call, "likely", ["write:.git"], `git ${command}`);
+  }
+}
+
+function recordLine(record: RecordUse, call: Node, what: string, line: string): void {
+  for (const [program = "", ...args] of commandsIn(line))
+    recordProgram(record, call, what, program, args.map((word) => [word]));
+}
+
+function recordStart(flow: Flow, record: RecordUse, call: Node, name: string, frame: Frame | undefined): void {
+  const what = name.replace("child_process.", "");
+  if (what === "fork") return record(call, "sure", ["exec:node"], what);
+  const [first, second] = call.arguments;
+  const options = ofKind("object", flow.values(call.arguments.at(-1), frame));
+  const inShell = /^exec(Sync)?$/.test(what) || flow.field(options, "shell").includes(true);
+  if (inShell) record(call, "sure", ["exec:sh"], what);
+  const lists = ofKind("list", flow.values(second, frame));
+  const argumentLists = lists.map(({ items, frame }) => items.slice(0, 6).map((item) => flow.texts(item, frame)));
+  for (const text of flow.texts(first, frame)) {
+    if (inShell) recordLine(record, call, what, text);
+    else for (const args of lists.length > 0 ? argumentLists : [[]]) recordProgram(record, call, what, text, args);
+  }
+}
+
+export function programUses(flow: Flow, module: Module, record: RecordUse): void {
+  for (const call of module.calls) {
+    for (const name of calleeNames(flow, call)) {
+      if (name === "open") record(call, "likely", ["desktop"], "open");
+      if (/^(pi\.exec|child_process\.(fork|(spawn|exec|execFile)(Sync)?))$/.test(name))
+        for (const frame of flow.framesAround(call)) recordStart(flow, record, call, name, frame);
+    }
+  }
+}
