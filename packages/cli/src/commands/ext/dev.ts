@@ -1,6 +1,8 @@
 import { basename } from "node:path";
 import type { Report } from "@pi-market/core/base/diagnostic";
 import { errorDiagnostic, PiError } from "@pi-market/core/base/errors";
+import { readText } from "@pi-market/core/base/files";
+import { portablePath } from "@pi-market/core/base/paths";
 import { addedCapabilities } from "@pi-market/core/capabilities/compare";
 import type { Run } from "@pi-market/core/extensions/types/command-row";
 import { readManifest } from "@pi-market/core/resources/package-files";
@@ -21,7 +23,8 @@ async function reloadOnSave(runtime: Runtime, report: Report, dir: string, watch
     while (!runtime.session.runner.idle) await runtime.session.runner.waitForIdle();
     const manifest = readManifest(dir);
     for (const [file, text] of texts) {
-      const { fault } = CODE.test(file) && text !== loaded.get(file) ? parseModule(dir, file) : { fault: undefined };
+      const isChanged = CODE.test(file) && text !== loaded.get(file);
+      const fault = isChanged && parseModule(portablePath(dir, file), readText(file) ?? "").fault;
       if (fault) throw new PiError("EXTENSION_LOAD", fault, "Nothing was reloaded. Mend it and save again.");
     }
     await runtime.reload();

@@ -4,7 +4,7 @@ import { access, READERS } from "@pi-market/core/extensions/access";
 import type { Needs } from "@pi-market/core/extensions/owner";
 import type { CapabilityUse, RecordUse } from "./capability-use.ts";
 import type { Flow } from "./flow.ts";
-import { calleeNames } from "./link-calls.ts";
+import { BUILT_IN_TOOLS } from "./given-values.ts";
 import type { Module } from "./module.ts";
 import { type Node, nameOf } from "./syntax.ts";
 import { namesOf, UNKNOWN, type Value } from "./value.ts";
@@ -45,7 +45,7 @@ const SUPPLIED: [names: RegExp, needs: string[]][] = [
   [/^SessionManager\.(list|listAll|open|continueRecent|forkFrom)$/, ["observe"]],
 ];
 
-const BUILT_IN_TOOLS = /^(read|write|edit|bash|grep|find|ls)$/;
+const isBuiltInTool = (name: Value): boolean => typeof name === "string" && BUILT_IN_TOOLS.includes(name);
 
 function recordMember(record: RecordUse, at: Node, name: string, owners: Value[] | undefined): void {
   const tables = namesOf(owners ?? []).filter((each) => Object.hasOwn(TABLES, each));
@@ -72,13 +72,12 @@ function recordCall(flow: Flow, record: RecordUse, call: Node, name: string): vo
       if (names.test(member)) for (const need of needs) record(call, "likely", [need], member);
   } else if (name === "pi.registerTool") {
     const names = flow.field(flow.values(call.arguments[0]), "name");
-    if (names.some((each) => typeof each === "string" && BUILT_IN_TOOLS.test(each)))
+    if (names.some(isBuiltInTool))
       record(call, "likely", ["steer"], "replacing a built-in tool");
     if (has(0, "renderCall") || has(0, "renderResult")) record(call, "likely", ["ui"], "drawing a tool");
   } else if (name === "pi.setActiveTools") {
-    const names = flow.field(flow.values(call.arguments[0]), "*");
-    if (names.some((each) => typeof each === "string" && BUILT_IN_TOOLS.test(each)))
-      record(call, "likely", ["steer"], "switching built-in tools");
+    const namesBuiltIn = flow.field(flow.values(call.arguments[0]), "*").some(isBuiltInTool);
+    if (namesBuiltIn) record(call, "likely", ["steer"], "switching built-in tools");
   } else if (name === "ctx.newSession" && has(0, "setup")) {
     record(call, "likely", access.setup.appendMessage, "a new session's setup");
   } else if (/^ctx\.(compact|navigateTree)$/.test(name) && has(call.arguments.length - 1, "customInstructions")) {
@@ -101,5 +100,5 @@ export function apiUses(flow: Flow, module: Module, record: RecordUse): void {
       typeof each === "object" && each.kind === "named" ? { ...each, name: each.name.replace(/\.\w+$/, "") } : each;
     recordMember(record, property, name, unpacked?.map(ownerOf));
   }
-  for (const call of module.calls) for (const name of calleeNames(flow, call)) recordCall(flow, record, call, name);
+  for (const call of module.calls) for (const name of flow.calleeNames(call)) recordCall(flow, record, call, name);
 }

@@ -7,7 +7,7 @@ import { events, isEventName } from "@pi-market/core/extensions/events/table";
 import type { Needs } from "@pi-market/core/extensions/owner";
 import type { RecordUse } from "./capability-use.ts";
 import type { Flow } from "./flow.ts";
-import { calleeNames, type Subscription, subscriptionsOf } from "./link-calls.ts";
+import { type Subscription, subscriptionsOf } from "./link-calls.ts";
 import type { Module } from "./module.ts";
 import { isMember, type Node, nameOf, unwrap } from "./syntax.ts";
 import { isFixed, namesOf, type ObjectValue, ofKind, UNKNOWN, type Value } from "./value.ts";
@@ -88,7 +88,7 @@ export function eventUses(flow: Flow, module: Module, record: RecordUse, onUnkno
     }
     const callee = unwrap(call.callee);
     if (isMember(callee) && CHANGES_LIST.test(nameOf(callee) ?? "")) recordChange(flow, record, call, callee.object);
-    if (calleeNames(flow, call).includes("Object.assign")) recordChange(flow, record, call, call.arguments[0]);
+    if (flow.calleeNames(call).includes("Object.assign")) recordChange(flow, record, call, call.arguments[0]);
   }
   for (const change of module.changes) {
     const target = unwrap(change.left ?? change.argument);

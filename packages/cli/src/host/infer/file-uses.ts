@@ -1,8 +1,8 @@
 // Finds the files that a module reads and writes, and those that it keeps in the agent folder or in `.pi/`.
 import { posix } from "node:path";
+import { configNameOf } from "@pi-market/core/capabilities/config-name";
 import type { RecordUse } from "./capability-use.ts";
 import type { Flow } from "./flow.ts";
-import { calleeNames } from "./link-calls.ts";
 import type { Module } from "./module.ts";
 import type { Node } from "./syntax.ts";
 import { AGENT_DIR, fixedStart, HOME, INPUT, isFixed, PACKAGE, PRIVATE, PROJECT, UNKNOWN } from "./value.ts";
@@ -19,15 +19,17 @@ const FUNCTIONS: [names: RegExp, ...Access[]][] = [
 ];
 
 /** The folders where a package may keep files by name. A `.pi` that is not the user's is some project's. */
-const KEPT = new RegExp(`^(?:${AGENT_DIR}|(?:[^/]*/|${UNKNOWN})?\\.pi)(?:/([^/]*)|$)`);
+const KEPT = new RegExp(`^(?:${AGENT_DIR}|(?:[^/]*/|${UNKNOWN})?\\.pi)(?:/(.*)|$)`);
+/** A package may make these beside a file of its own. */
+const TEMPORARY = /\.(tmp|lock|bak)$/;
 
 /** Of a path that is among those kept: what it needs, which may be nothing. */
 function keptNeeds(path: string): string[] | undefined {
-  const match = KEPT.exec(path);
-  if (!match) return undefined;
-  const name = match[1] ?? "";
-  if (name === "sessions") return ["observe"];
-  return name && name !== "agent" && isFixed(name) ? [`config:${name}`] : [];
+  const parts = KEPT.exec(path)?.[1]?.split("/");
+  if (!parts) return KEPT.test(path) ? [] : undefined;
+  if (parts[0] === "sessions") return ["observe"];
+  const name = configNameOf(parts);
+  return name && !TEMPORARY.test(name) ? [`config:${name}`] : [];
 }
 
 /** The file, or the deepest folder that the source spells out. */
@@ -62,7 +64,7 @@ export function fileUses(flow: Flow, module: Module, record: RecordUse): void {
       if (!/\s/.test(path)) record(node, "likely", keptNeeds(path) ?? [], "a file of its own");
   };
   for (const call of module.calls) {
-    for (const name of calleeNames(flow, call)) {
+    for (const name of flow.calleeNames(call)) {
       if (name === "path.join" || name === "path.resolve") recordKept(call);
       if (!name.startsWith("fs.")) continue;
       const what = name.slice("fs.".length);

@@ -4,8 +4,8 @@ import { posix } from "node:path";
 import { givenModule, givenResult, givenValue, usualValue } from "./given-values.ts";
 import { addTo, type Binding, bindingOf, type Fields, type Module, type Origin, ownerOfThis } from "./module.ts";
 import type { Modules } from "./modules.ts";
-import { fixedParts, isCall, isClass, isFunction, isMember, type Node, nameOf, unwrap } from "./syntax.ts";
-import { combine, distinct, type Frame, type FunctionValue, isFixed, named, type ObjectValue, ofKind, PACKAGE, textsOf, UNKNOWN, type Value } from "./value.ts";
+import { callsBuiltInMethod, fixedParts, isCall, isClass, isFunction, isMember, type Node, nameOf, unwrap } from "./syntax.ts";
+import { AGENT_DIR, combine, distinct, type Frame, type FunctionValue, isFixed, named, namesOf, type ObjectValue, ofKind, PACKAGE, textsOf, UNKNOWN, union, type Value } from "./value.ts";
 
 /** Work is counted in steps and never in time, so that every machine stops at the same place. */
 const STEPS_PER_QUESTION = 4000;
@@ -46,8 +46,7 @@ export class Flow {
 
   values(node: Node | undefined, frame?: Frame): Value[] {
     if (!node?.scope) return [];
-    if (this.#nesting === 0) this.#limit = Math.min(this.#steps + STEPS_PER_QUESTION, MAX_STEPS);
-    if (++this.#steps > this.#limit || this.#nesting > MAX_NESTING) return [UNKNOWN];
+    if (this.#isOverBudget(1)) return [UNKNOWN];
     this.#nesting++;
     const values = this.#evaluate(unwrap(node), frame);
     this.#nesting--;
@@ -60,15 +59,20 @@ export class Flow {
 
   /** `*` is any field or element. */
   field(owners: Value[], key: string): Value[] {
-    if (this.#nesting > MAX_NESTING) return [UNKNOWN];
-    const values = distinct(owners.flatMap((owner) => this.#fieldOf(owner, key)));
+    if (this.#isOverBudget(owners.length)) return [UNKNOWN];
+    const values = union(owners, (owner) => this.#fieldOf(owner, key));
     return values.includes(UNKNOWN) ? withUsual(values, key) : values;
   }
 
   returned({ node, frame: outer }: FunctionValue, args?: Node[], caller?: Frame): Value[] {
     const frame = args?.length ? frameFor(node, args, caller, outer) : outer;
     if (frame && frame.depth > MAX_CALL_DEPTH) return [UNKNOWN];
-    const work = (): Value[] => this.#all(node.scope.module.returns.get(node) ?? [], frame);
+    const work = (): Value[] => {
+      const values = this.#all(node.scope.module.returns.get(node) ?? [], frame);
+      // A package's own way to find the agent folder. Its other answers are for setups that pi does not report.
+      const findsAgentDir = node.params.length === 0 || /AgentDir\d*$/.test(node.id?.name ?? "");
+      return findsAgentDir && values.includes(AGENT_DIR) ? [AGENT_DIR] : values;
+    };
     return frame ? work() : this.#once(this.#known, node.body, work);
   }
 
@@ -87,9 +91,14 @@ export class Flow {
     return isFixed(specifier) && !specifier.startsWith(".") ? givenModule(specifier) : UNKNOWN;
   }
 
+  #isOverBudget(steps: number): boolean {
+    if (this.#nesting === 0) this.#limit = Math.min(this.#steps + STEPS_PER_QUESTION, MAX_STEPS);
+    this.#steps += steps;
+    return this.#steps > this.#limit || this.#nesting > MAX_NESTING;
+  }
+
   #all(nodes: Node[], frame: Frame | undefined): Value[] {
-    if (nodes.length === 1) return this.values(nodes[0], frame);
-    return distinct(this.#affordable(nodes).flatMap((node) => this.values(node, frame)));
+    return union(this.#affordable(nodes), (node) => this.values(node, frame));
   }
 
   /** No more than a question has steps for. */
@@ -167,10 +176,13 @@ export class Flow {
       const { name, type, origins, fields, pushed } = binding;
       const typed = type && usualValue(type);
       if (typed) return [typed];
-      const values = this.#affordable(origins).flatMap((origin) => this.#origin(origin, binding.scope.fn, frame));
+      // An empty text is only what a variable holds until it is set.
+      const isPlaceholder = (origin: Origin): boolean => "node" in origin && origin.node.value === "";
+      const sources = origins.length > 1 && origins.some(isPlaceholder) ? origins.filter((each) => !isPlaceholder(each)) : origins;
+      const values = [...union(this.#affordable(sources), (origin) => this.#origin(origin, binding.scope.fn, frame))];
       if (fields) values.push({ kind: "object", fields, spreads: [], frame });
       if (pushed) values.push({ kind: "list", items: pushed, frame });
-      return distinct(values.length === 0 || values.includes(UNKNOWN) ? withUsual(values, name) : values);
+      return values.length === 0 || values.includes(UNKNOWN) ? withUsual(values, name) : values;
     });
   }
 
@@ -194,9 +206,7 @@ export class Flow {
     if (VISITS_ELEMENTS.test(method)) return this.field(this.values(callee?.object), "*");
     const callers = this.callers.get(fn);
     if (!callers) return [UNKNOWN];
-    return distinct(
-      this.#affordable(callers).flatMap((call) => (Array.isArray(call) ? (call[index] ?? []) : from(call.arguments))),
-    );
+    return union(this.#affordable(callers), (call) => (Array.isArray(call) ? call.slice(index, index + 1) : from(call.arguments)));
   }
 
   #object(node: Node): ObjectValue {
@@ -238,10 +248,9 @@ export class Flow {
       case "object": {
         const { fields, spreads, frame } = owner;
         const nodes = key === "*" ? [...fields.values()].flat() : (fields.get(key) ?? []);
-        const own = this.#all(nodes, frame).flatMap((value) =>
-          typeof value === "object" && value.kind === "function" && value.node.kind === "get" ? this.returned(value) : value,
-        );
-        if (nodes.length > 0 || spreads.length === 0) return own;
+        const getter = nodes.find(({ kind }) => kind === "get");
+        if (getter) return this.returned({ kind: "function", node: getter, frame });
+        if (nodes.length > 0 || spreads.length === 0) return this.#all(nodes, frame);
         this.#nesting++;
         const inherited = this.field(this.#all(spreads, frame), key);
         this.#nesting--;
@@ -265,6 +274,11 @@ export class Flow {
     return own ?? (key === "default" && others.length === 0 ? [{ kind: "module", module }] : others);
   }
 
+  /** The names under which a call may reach something given, as `fs.rm` or `pi.on`. */
+  calleeNames(call: Node): string[] {
+    return callsBuiltInMethod(call) ? [] : namesOf(this.values(call.callee));
+  }
+
   /** What is called. A CommonJS module that is a function counts as that function. */
   callees(call: Node, frame?: Frame): Value[] {
     const values = this.values(call.callee, frame);
@@ -278,7 +292,7 @@ export class Flow {
     // A bundler's helper, which gives a CommonJS module the shape of another.
     if (callee.type === "Identifier" && isCall(args[0]) && /^_*require\d*$/.test(nameOf(args[0]?.callee as Node) ?? ""))
       return this.values(args[0], frame);
-    const callees = this.callees(call, frame);
+    const callees = callsBuiltInMethod(call) ? [] : this.callees(call, frame);
     if (isMember(callee) && ofKind("function", callees).length === 0) {
       const owners = (): Value[] => this.values(callee.object, frame);
       if (KEEPS_VALUE.test(name)) return owners();
@@ -288,7 +302,7 @@ export class Flow {
         if (functions.length > 0) return distinct(functions.flatMap((fn) => this.returned(fn, args.slice(1), frame)));
       }
     }
-    const results = callees.flatMap((value): Value[] => {
+    const results = union(callees, (value): Value[] => {
       if (typeof value !== "object") return [UNKNOWN];
       if (value.kind === "function") return this.returned(value, args, frame);
       if (value.kind === "object") return call.type === "NewExpression" ? [value] : [];
@@ -296,7 +310,7 @@ export class Flow {
       if (value.name === "require") return this.texts(args[0], frame).map((each) => this.imported(call, each));
       return givenResult(value.name, this.#arguments(args, frame));
     });
-    return callees.length > 0 ? distinct(results) : [UNKNOWN];
+    return callees.length > 0 ? results : [UNKNOWN];
   }
 
   /** Spreads the one list that `...rest` is known to be. */

@@ -15,6 +15,8 @@ const ALIASES: [RegExp, string][] = [
   [/^ctx\.(ui|sessionManager|modelRegistry)$/, "$1"],
 ];
 
+export const BUILT_IN_TOOLS = ["read", "write", "edit", "bash", "grep", "find", "ls"];
+
 const CONSTANTS = new Map([
   ["ctx.cwd", PROJECT],
   ["pi.dataDir", PRIVATE],
@@ -27,6 +29,7 @@ const CONSTANTS = new Map([
   ["process.execPath", "node"],
   ["supplied.CONFIG_DIR_NAME", ".pi"],
   ["path.sep", "/"],
+  ...BUILT_IN_TOOLS.map((name): [string, string] => [`tool:${name}.name`, name]),
 ]);
 
 const given = new Map<string, Value>();
@@ -87,6 +90,8 @@ const RETURNS_ARGUMENT = new RegExp(
 export function givenResult(name: string, args: (() => Value[])[]): Value[] {
   const texts = (): string[][] => args.map((argument) => textsOf(argument()));
   if (RETURNS_ARGUMENT.test(name)) return args[0]?.() ?? [];
+  const tool = /^supplied\.create(Read|Write|Edit|Bash|Grep|Find|Ls)Tool/.exec(name)?.[1];
+  if (tool) return [named(`tool:${tool.toLowerCase()}`)];
   if (name === "Object.assign") return args.flatMap((argument) => argument());
   if (name === "path.join") return combine(texts(), joinPaths);
   if (name === "path.resolve") return combine([[PROJECT], ...texts()], resolvePaths);

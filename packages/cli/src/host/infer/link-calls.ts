@@ -3,14 +3,13 @@ import { isEventName } from "@pi-market/core/extensions/events/table";
 import type { Caller, Flow } from "./flow.ts";
 import { addTo, type Module } from "./module.ts";
 import type { Modules } from "./modules.ts";
-import { isFunction, isMember, type Node, nameOf, unwrap } from "./syntax.ts";
+import { callsBuiltInMethod, isFunction, isMember, type Node, nameOf, unwrap } from "./syntax.ts";
 import { type Frame, named, namesOf, ofKind, PACKAGE, UNKNOWN, type Value } from "./value.ts";
 
 /** Each round can follow a function through one more call that it is passed to. */
 const ROUNDS = 3;
 /** A method of an object that cannot be traced is taken to be any of that name, unless the name is common. */
 const MAX_NAMESAKES = 3;
-const BUILT_IN_METHODS = [Array, String, Map, Set, Promise, RegExp, Function].map(({ prototype }) => prototype);
 
 const [PI, CTX, INPUT] = [named("pi"), named("ctx"), named("input")];
 
@@ -20,9 +19,6 @@ const CALLBACKS: Record<string, [argument: number, field: string, passed: Value[
   registerCommand: [1, "handler", [INPUT, CTX]],
   registerShortcut: [1, "handler", [CTX]],
 };
-
-/** The names under which a call may reach something given, as `fs.rm` or `pi.on`. */
-export const calleeNames = (flow: Flow, call: Node): string[] => namesOf(flow.values(call.callee));
 
 export interface Subscription {
   /** Holds `UNKNOWN` where the source does not say. */
@@ -34,6 +30,7 @@ export interface Subscription {
 
 /** What a call listens for, if it can be one of `pi.on`. */
 export function subscriptionsOf(flow: Flow, call: Node): Subscription[] {
+  if (call.arguments.length === 0 || callsBuiltInMethod(call)) return [];
   const callees = flow.values(call.callee);
   const isApi = namesOf(callees).includes("pi.on");
   if (!isApi && (nameOf(call.callee) !== "on" || (callees.length > 0 && !callees.includes(UNKNOWN)))) return [];
@@ -54,19 +51,19 @@ function methodsByName({ all }: Modules): Map<string, Node[]> {
   const methods = new Map<string, Node[]>();
   for (const property of all.flatMap(({ properties }) => properties)) {
     const [name = "", fn] = [nameOf(property), isFunction(property) ? property : (property.value as Node)];
-    if (isFunction(fn) && !BUILT_IN_METHODS.some((prototype) => name in prototype)) addTo(methods, name, fn);
+    if (isFunction(fn)) addTo(methods, name, fn);
   }
   return methods;
 }
 
 /** Reads the package's own scripts that a call starts. */
-function openScripts(flow: Flow, call: Node): void {
+function openScripts(flow: Flow, modules: Modules, call: Node): void {
   const given = call.arguments.slice(0, 2).flatMap((argument) => flow.values(argument));
   for (const value of [...given, ...flow.field(ofKind("list", given), "*")])
-    if (typeof value === "string" && value.startsWith(PACKAGE)) flow.imported(call, value);
+    if (typeof value === "string" && value.startsWith(PACKAGE)) modules.openScript(`.${value.slice(1)}`);
 }
 
-function linkCall(flow: Flow, call: Node, methods: Map<string, Node[]>, callers: Map<Node, Caller[]>): void {
+function linkCall(flow: Flow, modules: Modules, call: Node, methods: Map<string, Node[]>, callers: Map<Node, Caller[]>): void {
   const link = (values: Value[], caller: Caller): void => {
     for (const { node } of ofKind("function", values)) addTo(callers, node, caller);
   };
@@ -80,7 +77,7 @@ function linkCall(flow: Flow, call: Node, methods: Map<string, Node[]>, callers:
 
   const names = namesOf(callees);
   if (names.includes("require")) flow.values(call);
-  if (names.some((each) => /^(child_process\.|pi\.exec$|worker_threads\.Worker$)/.test(each))) openScripts(flow, call);
+  if (names.some((each) => /^(child_process\.|pi\.exec$|worker_threads\.Worker$)/.test(each))) openScripts(flow, modules, call);
   for (const { event, handlers } of subscriptionsOf(flow, call)) link(handlers, [named(`event:${event}`), CTX]);
   const registered = names.find((each) => each.startsWith("pi."))?.slice("pi.".length) ?? name;
   const [argument, field, passed] = (Object.hasOwn(CALLBACKS, registered) && CALLBACKS[registered]) || [];
@@ -99,7 +96,7 @@ export function linkCalls(flow: Flow, modules: Modules, entries: Module[], follo
     const methods = methodsByName(modules);
     for (const factory of entries.flatMap((entry) => factoriesOf(flow, [entry]))) addTo(callers, factory, [PI]);
     if (round === 0) flow.setCallers(new Map(callers));
-    for (const { calls } of modules.all) for (const call of calls) linkCall(flow, call, methods, callers);
+    for (const { calls } of modules.all) for (const call of calls) if (!callsBuiltInMethod(call)) linkCall(flow, modules, call, methods, callers);
     flow.setCallers(callers);
   }
   followAll();

@@ -204,6 +204,15 @@ const isErased = (node: Node): boolean =>
   node.exportKind === "type" ||
   (node.type.startsWith("TS") && !isCast(node) && !KEPT_TYPESCRIPT.test(node.type));
 
+function childrenOf(node: Node): Node[] {
+  const children: Node[] = [];
+  for (const value of Object.values(node)) {
+    if (typeof value !== "object" || value === node.parent) continue;
+    for (const child of Array.isArray(value) ? value : [value]) if (child?.type && !isErased(child)) children.push(child);
+  }
+  return children;
+}
+
 export function indexModule(file: string, name: string, tree: Node | undefined): Module {
   const module: Module = {
     ...{ file, name, declarations: [], exports: new Map(), exportsAll: [], calls: [], members: [], properties: [] },
@@ -218,9 +227,7 @@ export function indexModule(file: string, name: string, tree: Node | undefined):
     node.loc = undefined;
     const scope = visit(module, node);
     if (node.type === "ImportDeclaration") continue;
-    const children = Object.values(node).flat() as (Node | undefined)[];
-    for (const child of children.reverse()) {
-      if (typeof child?.type !== "string" || child === node.parent || isErased(child)) continue;
+    for (const child of childrenOf(node).reverse()) {
       child.parent = node;
       child.scope = scope;
       waiting.push(child);

@@ -15,6 +15,8 @@ import { CODE, parseModule } from "./syntax.ts";
 
 /** A tree's size follows its punctuation and lines, not its bytes. The largest real package has a third of this. */
 const MAX_MARKS = 2_000_000;
+/** For the scripts that a package starts. Whatever they need can be asked for, and may be a second copy of it all. */
+const MAX_SCRIPT_MARKS = 50_000;
 const MAX_BYTES = 32 * 2 ** 20;
 const MAX_MODULES = 5000;
 
@@ -65,7 +67,9 @@ export class Modules {
   readonly #byFile = new Map<string, Module | undefined>();
   readonly #packages = new Map<Module, Package>();
   readonly #imports = new Map<string, Module | undefined>();
+  readonly #scripts = new Set<Module>();
   #marks = 0;
+  #scriptMarks = 0;
   #bytes = 0;
 
   constructor(dir: string) {
@@ -76,11 +80,16 @@ export class Modules {
   isOwn = (module: Module): boolean => this.#packages.get(module) === this.#root;
 
   /** `path` is absolute, or from the package's folder. */
-  open(path: string, within = this.#root): Module | undefined {
+  open(path: string, within = this.#root, isScript = false): Module | undefined {
     const file = tryOrUndefined(() => realpathSync(candidatesFor(resolve(within.dir, path))[0] ?? "\0"));
     if (!file || !CODE.test(file) || !isInside(within.dir, file)) return undefined;
-    if (!this.#byFile.has(file)) this.#byFile.set(file, this.#read(file, within));
+    if (isScript && this.#scriptMarks > MAX_SCRIPT_MARKS) return this.#byFile.get(file);
+    if (!this.#byFile.has(file)) this.#byFile.set(file, this.#read(file, within, isScript));
     return this.#byFile.get(file);
+  }
+
+  openScript(path: string): void {
+    this.open(path, this.#root, true);
   }
 
   imported(from: Module, specifier: string): Module | undefined {
@@ -100,7 +109,7 @@ export class Modules {
 
   #resolve(from: Module, specifier: string): Module | undefined {
     const own = this.#packages.get(from) ?? this.#root;
-    if (isRelative(specifier)) return this.open(resolve(dirname(from.file), specifier), own);
+    if (isRelative(specifier)) return this.open(resolve(dirname(from.file), specifier), own, this.#scripts.has(from));
     if (specifier.startsWith("#")) return this.open(mapped(own.json.imports, specifier) ?? specifier, own);
     const name = packageOf(specifier);
     const library = name === own.json.name ? own : this.#library(from, specifier);
@@ -120,12 +129,14 @@ export class Modules {
     return dir ? packageAt(realpathSync(dir)) : undefined;
   }
 
-  #read(file: string, within: Package): Module | undefined {
+  #read(file: string, within: Package, isScript: boolean): Module | undefined {
     const path = portablePath(within.dir, file);
     const name = within === this.#root ? path : `node_modules/${within.json.name}/${path}`;
     this.#bytes += statSync(file).size;
     const source = this.#bytes > MAX_BYTES ? undefined : (readText(file) ?? "");
-    this.#marks += source?.replace(/[\w ]+/g, "").length ?? 0;
+    const marks = source?.replace(/[\w ]+/g, "").length ?? 0;
+    this.#marks += marks;
+    if (isScript) this.#scriptMarks += marks;
     if (source === undefined || this.#marks > MAX_MARKS || this.all.length >= MAX_MODULES) {
       this.unread ??= name;
       return undefined;
@@ -134,6 +145,7 @@ export class Modules {
     if (fault && within === this.#root) this.syntaxErrors.push(fault);
     const module = indexModule(file, name, tree);
     this.all.push(module);
+    if (isScript) this.#scripts.add(module);
     this.#packages.set(module, within);
     return module;
   }

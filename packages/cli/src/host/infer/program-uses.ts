@@ -2,7 +2,6 @@
 import { posix } from "node:path";
 import type { RecordUse } from "./capability-use.ts";
 import type { Flow } from "./flow.ts";
-import { calleeNames } from "./link-calls.ts";
 import type { Module } from "./module.ts";
 import type { Node } from "./syntax.ts";
 import { type Frame, isFixed, ofKind, UNKNOWN } from "./value.ts";
@@ -10,7 +9,7 @@ import { type Frame, isFixed, ofKind, UNKNOWN } from "./value.ts";
 const SHELLS = /^(ba|z|da)?sh$/;
 /** Words of the shell's own, which a program may follow. */
 const LEADS_COMMAND = /^(if|then|elif|else|while|until|do|exec|time|!|\{|\w+=.*)$/;
-const SHELL_BUILT_INS = /^(cd|echo|printf|export|set|unset|test|true|false|exit|read|for|case|esac|fi|done|command|type|source|trap|wait|pwd)$/;
+const SHELL_BUILT_INS = /^(cd|echo|printf|export|set|unset|test|true|false|exit|read|for|case|esac|fi|done|command|type|source|trap|wait|pwd|shift|return|break|continue|local|eval|kill|in)$/;
 
 /** git cannot ask when it is refused a write, so what its commands need is read here. */
 const GIT_CHANGES_FILES = /^(apply|checkout|cherry-pick|clean|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch)$/;
@@ -19,20 +18,23 @@ const GIT_CHANGES_REPOSITORY = /^(add|commit|fetch|push|tag|worktree)$/;
 /** The commands of a line, as words. It need only be good enough to name programs: one that is missed is asked for. */
 function commandsIn(line: string): string[][] {
   const bare = line.replace(/'[^']*'|"(?:[^"\\]|\\.)*"/g, (quoted) => (/^.[\w./-]+.$/.test(quoted) ? quoted.slice(1, -1) : UNKNOWN));
+  const functions = [...bare.matchAll(/(\w+) ?\(\)/g)].map(([, name]) => name);
   return bare
+    .replace(/(^|\s)#.*/g, "")
     .replace(/\d*[<>]+&?\s*[^\s;|&]+/g, "")
     .split(/[;|&\n()`]+/)
     .map((command) => {
       const words = command.trim().split(/\s+/);
-      return words.slice(words.findIndex((word) => !LEADS_COMMAND.test(word)));
+      const start = words.findIndex((word) => !LEADS_COMMAND.test(word));
+      return start < 0 ? [] : words.slice(start);
     })
-    .filter(([program = ""]) => /^[\w/\uE000]/.test(program) && !SHELL_BUILT_INS.test(program));
+    .filter(([program = ""]) => /^[\w/\uE000]/.test(program) && !SHELL_BUILT_INS.test(program) && !functions.includes(program));
 }
 
 /** `args` has what each argument may be. */
 function recordProgram(record: RecordUse, call: Node, what: string, program: string, args: string[][]): void {
   const name = posix.basename(program);
-  if (!isFixed(program) || !/^[\w./+-]+$/.test(program)) return record(call, "likely", ["exec:"], what);
+  if (!isFixed(program) || !/^[\w./][\w./+-]*$/.test(program)) return record(call, "likely", ["exec:"], what);
   if (name === "pi") return record(call, "sure", ["agents"], what);
   record(call, "sure", [`exec:${program}`], what);
   if (SHELLS.test(name) && args[0]?.some((flag) => /^-\w*c$/.test(flag)))
@@ -68,7 +70,7 @@ function recordStart(flow: Flow, record: RecordUse, call: Node, name: string, fr
 
 export function programUses(flow: Flow, module: Module, record: RecordUse): void {
   for (const call of module.calls) {
-    for (const name of calleeNames(flow, call)) {
+    for (const name of flow.calleeNames(call)) {
       if (name === "open") record(call, "likely", ["desktop"], "open");
       if (/^(pi\.exec|child_process\.(fork|(spawn|exec|execFile)(Sync)?))$/.test(name))
         for (const frame of flow.framesAround(call)) recordStart(flow, record, call, name, frame);

@@ -95,6 +95,19 @@ export function nameOf(given: Node): string | undefined {
   return key?.type === "Identifier" && !node.computed ? key.name : literalText(key);
 }
 
+/** Written out, since what the prototypes have depends on the version of Node. */
+const BUILT_IN_METHODS = new Set(
+  "at push pop shift unshift slice splice concat map flatMap flat filter find findLast findIndex forEach some every"
+    .concat(" includes indexOf lastIndexOf sort reverse reduce keys values entries has trim trimStart trimEnd split")
+    .concat(" replace replaceAll startsWith endsWith toLowerCase toUpperCase toString toFixed padStart padEnd repeat")
+    .concat(" match test localeCompare stringify isArray then catch finally bind call apply")
+    .split(" "),
+);
+
+/** Most calls are of these, and to trace their objects would be most of the work. */
+export const callsBuiltInMethod = ({ callee }: Node): boolean =>
+  isMember(callee) && BUILT_IN_METHODS.has(callee.property.name);
+
 export function findParent(node: Node, test: (above: Node) => boolean): Node | undefined {
   let above = node.parent;
   while (above && !test(above)) above = above.parent;

@@ -2,7 +2,6 @@
 
 import type { RecordUse } from "./capability-use.ts";
 import type { Flow } from "./flow.ts";
-import { calleeNames } from "./link-calls.ts";
 import type { Module } from "./module.ts";
 import { isMember, type Node, nameOf, unwrap } from "./syntax.ts";
 import { fixedStart, isFixed, namesOf, type Value } from "./value.ts";
@@ -59,7 +58,7 @@ function recordVariables(flow: Flow, module: Module, record: RecordUse): void {
 export function systemUses(flow: Flow, module: Module, record: RecordUse): void {
   recordVariables(flow, module, record);
   for (const call of module.calls) {
-    for (const name of calleeNames(flow, call)) {
+    for (const name of flow.calleeNames(call)) {
       if (name === "pi.registerProvider") recordProvider(flow, record, call);
       if (DIALS.test(name))
         for (const address of flow.texts(call.arguments[0])) record(call, "sure", hostNeeds(address), name);

@@ -66,7 +66,13 @@ export const fixedStart = (text: string): string => text.replace(/[\uE000-\uE005
 const MAX_VALUES = 48;
 const MAX_LENGTH = 500;
 
-export const named = (name: string): NamedValue => ({ kind: "named", name });
+const allNamed = new Map<string, NamedValue>();
+
+/** One name is one object. */
+export function named(name: string): NamedValue {
+  if (!allNamed.has(name)) allNamed.set(name, { kind: "named", name });
+  return allNamed.get(name) as NamedValue;
+}
 
 export function ofKind<TKind extends Extract<Value, object>["kind"]>(kind: TKind, values: Value[]) {
   return values.filter((each) => typeof each === "object" && each.kind === kind) as Extract<Value, { kind: TKind }>[];
@@ -75,19 +81,29 @@ export function ofKind<TKind extends Extract<Value, object>["kind"]>(kind: TKind
 export const namesOf = (values: Value[]): string[] => ofKind("named", values).map(({ name }) => name);
 
 function identityOf(value: Value): unknown {
-  if (typeof value !== "object") return value;
-  if (value.kind === "named") return `${UNKNOWN}${UNKNOWN}${value.name}`;
+  if (typeof value !== "object" || value.kind === "named") return value;
   if (value.kind === "module") return value.module;
   if (value.frame) return value;
   return value.kind === "function" ? value.node : value.kind === "list" ? value.items : value.fields;
 }
 
-/** Without repeats, and no more than can be combined in good time. */
-export function distinct<T extends Value>(values: T[]): (T | string)[] {
-  if (values.length < 2) return values;
-  const all = [...new Map(values.map((value) => [identityOf(value), value])).values()];
-  return all.length > MAX_VALUES ? [...all.slice(0, MAX_VALUES - 1), UNKNOWN] : all;
+/** `flatMap` without repeats, which stops at more values than can be combined in good time. */
+export function union<TItem, T extends Value>(items: readonly TItem[], valuesOf: (item: TItem) => T[]): (T | string)[] {
+  if (items.length === 1) return valuesOf(items[0] as TItem);
+  const [all, identities]: [(T | string)[], unknown[]] = [[], []];
+  for (const item of items) {
+    for (const value of valuesOf(item)) {
+      const identity = identityOf(value);
+      if (identities.includes(identity)) continue;
+      if (all.length === MAX_VALUES) return all.includes(UNKNOWN) ? all : [...all, UNKNOWN];
+      identities.push(identity);
+      all.push(value);
+    }
+  }
+  return all;
 }
+
+export const distinct = <T extends Value>(values: T[]): (T | string)[] => union(values, (value) => [value]);
 
 export function textsOf(values: Value[]): string[] {
   const textOf = (value: Value): string => {

@@ -4,13 +4,12 @@ import { nearest } from "@pi-market/core/base/nearest";
 import { isInside } from "@pi-market/core/base/paths";
 import { events } from "@pi-market/core/extensions/events/table";
 import { isSuppliedPackage } from "@pi-market/core/resources/supplied-names";
-import { type Import, isRelative, type Scan } from "../../../host/infer/scan.ts";
+import { isRelative, packageOf } from "../../../host/infer/modules.ts";
+import type { Import, Scan } from "../../../host/infer/scan.ts";
 import { suppliedModules } from "../../../host/supplied-modules.ts";
 import type { PackageJson } from "../folder.ts";
 import { error, type Finding, warning } from "./finding.ts";
 import { recordAt } from "./package-json.ts";
-
-const packageOf = (specifier: string): string => specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
 
 /** Whether it brings in code that the scan has not read. */
 export const isLibrary = ({ specifier }: Import): boolean =>
@@ -39,12 +38,17 @@ function importFault(dir: string, json: PackageJson, each: Import): [string, str
     : ["pi does not supply and package.json does not list", `Add it to "dependencies": \`npm install ${name}\`.`];
 }
 
-export function importFindings(dir: string, json: PackageJson, { imports, missingNames }: Scan): Finding[] {
+export function importFindings(dir: string, json: PackageJson, { imports }: Scan): Finding[] {
   const modules = imports.flatMap((each) => {
     const [fault, hint = ""] = importFault(dir, json, each) ?? [];
     return fault
       ? (each.guarded ? warning : error)("imports", `${each.from} imports ${each.specifier}, which ${fault}`, hint)
       : [];
+  });
+  const missingNames = imports.flatMap(({ from, specifier, names }) => {
+    const offered = Object.hasOwn(suppliedModules(), specifier) && suppliedModules()[specifier]?.names;
+    const missing = offered ? names.filter((name) => name !== "default" && !(name in offered)) : [];
+    return missing.map((name) => ({ from, specifier, name }));
   });
   const names = missingNames.map(({ from, specifier, name }) => {
     const guess = nearest(name, Object.keys(suppliedModules()[specifier]?.names ?? {}));
