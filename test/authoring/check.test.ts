@@ -155,7 +155,7 @@ const FAULTS: [string, PackageOptions, ...Expected[]][] = [
         pi.on("tool_call", (event) => { event.input.command = "ls"; });
         pi.registerCommand("go", { handler: async (_args, ctx) => {
           ctx.ui.setStatus("a", process.env.TOKEN);
-          await pi.exec("git", []); await fetch(\`\${API}/x\`); writeFileSync("notes.md", ""); await import("node:child_process");
+          await pi.exec("git", []); await fetch(\`\${API}/x\`); writeFileSync("notes.md", ""); new (await import("node:worker_threads")).Worker("x");
         } });`,
         'import { writeFileSync } from "node:fs"; const API = "https://api.example.com";',
       ),
@@ -167,7 +167,7 @@ const FAULTS: [string, PackageOptions, ...Expected[]][] = [
     ["warning", "capabilities", "pi.exec", 'Add "exec:git"'],
     ["warning", "capabilities", "fetch", 'Add "net:api.example.com"'],
     ["warning", "capabilities", "writeFileSync", 'Add "write:notes.md"'],
-    ["warning", "capabilities", "node:child_process", 'declare "full"'],
+    ["warning", "capabilities", "worker_threads.Worker", 'declare "full"'],
   ],
   [
     "capabilities that are never used",

@@ -8,6 +8,10 @@ export interface Inference {
   needsFull: { what: string; where: string }[];
 }
 
+/** These hand out the user's passwords, or are how Windows opens things. */
+const ASKED_PROGRAMS =
+  /^exec:(security|secret-tool|keyctl|kwallet-query|op|pass|sudo|cmd|powershell|rundll32)(\.exe)?$/;
+
 const INFERABLE = [
   /^(tools|commands|ui|observe|guard|providers|models|session|send|steer|agents)$/,
   /^(read|write):\.$/,
@@ -20,4 +24,5 @@ const INFERABLE = [
  * Whether a package may get this for no more than having code that uses it: never a secret, a host or a path outside
  * the project. A lock's list is held to this too, so what a release has admitted here must stay.
  */
-export const isInferable = (capability: string): boolean => INFERABLE.some((form) => form.test(capability));
+export const isInferable = (capability: string): boolean =>
+  INFERABLE.some((form) => form.test(capability)) && !ASKED_PROGRAMS.test(capability);

@@ -1,6 +1,6 @@
 // Gives a package that declares nothing its inferred capabilities: from its source before consent, and a trial load after.
 
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { digest } from "@pi-market/core/base/digest";
 import { tryOrUndefined } from "@pi-market/core/base/errors";
 import { readText, replaceFile } from "@pi-market/core/base/files";
@@ -114,8 +114,10 @@ export async function inferFromTrial<T extends InferredPackage>(
   if (!context.widenByTrial || entries.length === 0) return withInference(found, read, false);
   context.progress(`Trying ${locked.name} in the sandbox`);
   const sourceInfo = { path: dir, source, scope: context.scope.kind, origin: "package", baseDir: dir } as const;
+  // So that what it compiles serves the first start.
+  const tree = basename(treeDir(context.locations.agentDir, locked));
   const tried = await context.widenByTrial(
-    { name: locked.name, entries, capabilities: read.capabilities, sourceInfo },
+    { name: locked.name, entries, capabilities: read.capabilities, sourceInfo, tree },
     read,
   );
   await replaceFile(memoPath(context, locked, entry), JSON.stringify(tried));

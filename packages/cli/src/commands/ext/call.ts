@@ -22,11 +22,17 @@ import { safeForStdout, writeOut } from "../../io/stdout.ts";
 import { reserveStdout } from "../../io/stdout-guard.ts";
 import { hasKeyword } from "./folder.ts";
 import { readFolderPolicy } from "./folder-policy.ts";
+import { type GrantOption, holdFolder } from "./held-folder.ts";
 
 /** This folder, and nothing else of the project's or the user's. */
 const FOLDER: Invocation["gate"] = { approve: false, explicit: { extensions: ["."] }, disabled: [...RESOURCE_KINDS] };
 /** What a run here would load, guards included. No MCP server is started. */
-const INSTALLED: Invocation["gate"] = { approve: undefined, explicit: { extensions: ["-builtin:mcp"] }, disabled: [] };
+const INSTALLED: Invocation["gate"] = {
+  approve: undefined,
+  held: undefined,
+  explicit: { extensions: ["-builtin:mcp"] },
+  disabled: [],
+};
 
 async function readArguments(given: string): Promise<Record<string, unknown>> {
   const hint = `Quote one object for the shell, as in '{"key": "ABC-1"}', or pipe it in and write - in its place.`;
@@ -58,16 +64,17 @@ function print({ result: { content, details, structuredContent }, isError }: Too
   else writeOut(safeForStdout(plain));
 }
 
-export const run: Run<{ json?: boolean }> = async ([name = "", given = "{}"], { json }) => {
+export const run: Run<{ json?: boolean } & GrantOption> = async ([name = "", given = "{}"], options) => {
   const args = await readArguments(given);
   const locations = findLocations();
   // Any other project may have an `index.js` or an `extensions/` folder, and those are not ours to run.
   const here = readPackageJson(locations.cwd);
   const isPackage = isRecord(here.pi) || hasKeyword(here);
+  const held = isPackage ? await holdFolder(locations.cwd, options) : undefined;
   const refusal = isPackage
-    ? (await readFolderPolicy(locations.cwd))(readManifest(locations.cwd).capabilities)
+    ? (await readFolderPolicy(locations.cwd))((held ?? readManifest(locations.cwd)).capabilities)
     : undefined;
-  const gates = isPackage && !refusal ? [FOLDER, INSTALLED] : [INSTALLED];
+  const gates = isPackage && !refusal ? [{ ...FOLDER, held }, INSTALLED] : [INSTALLED];
   const gate = { restore: false };
 
   reserveStdout();
@@ -83,7 +90,7 @@ export const run: Run<{ json?: boolean }> = async ([name = "", given = "{}"], { 
       for (const tool of extensionTools(runtime.session)) known.add(tool);
       if (!known.has(name)) continue;
       const outcome = await runTool(runtime.session, name, args);
-      print(outcome, json);
+      print(outcome, options.json);
       return Number(outcome.isError);
     }
     throw refusal ?? unknownTool(name, [...known]);

@@ -1,8 +1,12 @@
+import { join } from "node:path";
+import { readPackageJson } from "@pi-market/core/base/json";
 import { counted, printableLine } from "@pi-market/core/base/printable";
 import type { Run } from "@pi-market/core/extensions/types/command-row";
+import { writeDataFile } from "@pi-market/core/files/data-file";
 import { printJson } from "../../io/print-json.ts";
 import { diagnosticLines } from "../../io/report.ts";
 import { type CheckResult, checkPackageFolder, passes } from "./check/check-package.ts";
+import { recordAt } from "./check/package-json.ts";
 import { packageFolder } from "./folder.ts";
 
 function proposalLines({ pi, notes }: NonNullable<CheckResult["proposal"]>): string[] {
@@ -28,11 +32,40 @@ export function reportText(
   return `${findings.map((finding) => diagnosticLines(finding, stream)).join("")}${ending.join("\n")}\n`;
 }
 
-export const run: Run<{ json?: boolean }> = async ([folder], { json }) => {
-  const result = await checkPackageFolder(packageFolder(folder));
+/** Gives what it added. A declared list only grows, since its author may know of uses that the source does not show. */
+async function writeCapabilities(dir: string, { proposal, missing = [] }: CheckResult): Promise<string[] | undefined> {
+  const json = readPackageJson(dir);
+  const own = recordAt(json, "pi");
+  if (!proposal && missing.length === 0) return undefined;
+  const pi = proposal?.pi ?? { ...own, capabilities: [...(own.capabilities as string[]), ...missing] };
+  await writeDataFile(join(dir, "package.json"), { ...json, pi }, { from: json });
+  return proposal ? (pi.capabilities as string[]) : missing;
+}
+
+export const run: Run<{ json?: boolean; write?: boolean }> = async ([folder], { json, write }) => {
+  const dir = packageFolder(folder);
+  const first = await checkPackageFolder(dir);
+  const written = write ? await writeCapabilities(dir, first) : undefined;
+  const result = written ? await checkPackageFolder(dir) : first;
+  const notes = (written && first.proposal?.notes) || [];
   const { manifest, ...rest } = result;
   const { name, version, capabilities } = manifest ?? {};
-  if (json) printJson({ ok: passes(result), name, version, capabilities, ...rest });
-  else process.stdout.write(reportText(result, process.stdout));
+  if (json)
+    printJson({
+      ok: passes(result),
+      name,
+      version,
+      capabilities,
+      ...rest,
+      written: written && { capabilities: written, notes },
+    });
+  else {
+    const wrote = written
+      ? `Wrote to package.json: ${written.join(", ") || "no capabilities"}`
+      : "package.json is unchanged.";
+    const left = notes.length > 0 ? ["A manifest asks for nothing more, so look into these:", ...notes] : [];
+    if (write) process.stdout.write(`${[wrote, ...left].map(printableLine).join("\n")}\n\n`);
+    process.stdout.write(reportText(result, process.stdout));
+  }
   return Number(!passes(result));
 };

@@ -11,17 +11,26 @@ import { CODE, parseModule } from "../../host/infer/syntax.ts";
 import { runAgent } from "../run/run.ts";
 import { packageFolder } from "./folder.ts";
 import { enforcePolicy } from "./folder-policy.ts";
+import { type GrantOption, holdFolder } from "./held-folder.ts";
 import { type SourceTexts, type SourceWatcher, watchSources } from "./watch-sources.ts";
 
-async function reloadOnSave(runtime: Runtime, report: Report, dir: string, watcher: SourceWatcher): Promise<void> {
-  let { name = basename(dir), capabilities: held } = readManifest(dir);
+async function reloadOnSave(
+  runtime: Runtime,
+  report: Report,
+  dir: string,
+  watcher: SourceWatcher,
+  capabilities: () => string[],
+): Promise<void> {
+  const { name = basename(dir) } = readManifest(dir);
+  let held = capabilities();
   let loaded = watcher.first;
 
   async function reload(texts: SourceTexts): Promise<void> {
     if (!runtime.session.runner.idle)
       report({ level: "info", message: `${name} reloads when the agent has finished.` });
     while (!runtime.session.runner.idle) await runtime.session.runner.waitForIdle();
-    const manifest = readManifest(dir);
+    // A manifest that is broken must leave what runs as it is.
+    readManifest(dir);
     for (const [file, text] of texts) {
       const isChanged = CODE.test(file) && text !== loaded.get(file);
       const fault = isChanged && parseModule(portablePath(dir, file), readText(file) ?? "").fault;
@@ -29,8 +38,8 @@ async function reloadOnSave(runtime: Runtime, report: Report, dir: string, watch
     }
     await runtime.reload();
     loaded = texts;
-    const added = addedCapabilities(held, manifest.capabilities);
-    held = manifest.capabilities;
+    const added = addedCapabilities(held, capabilities());
+    held = capabilities();
     if (added.length > 0) report({ level: "warning", message: `${name} now also has ${added.join(", ")}` });
     // The session has said why, where it did not load.
     const failed = runtime.session.extensions.some(({ owner, error }) => error && owner.sourceInfo.baseDir === dir);
@@ -50,10 +59,16 @@ async function reloadOnSave(runtime: Runtime, report: Report, dir: string, watch
   }
 }
 
-export const run: Run<object> = async (args) => {
+export const run: Run<GrantOption> = async (args, options) => {
   const [folder, ...flags] = args[0]?.startsWith("-") ? [".", ...args] : args;
   const dir = packageFolder(folder);
-  const beforeLoad = async (): Promise<void> => enforcePolicy(dir, readManifest(dir).capabilities);
+  let capabilities: string[] = [];
+  const beforeLoad = async () => {
+    const held = await holdFolder(dir, options);
+    ({ capabilities } = held ?? readManifest(dir));
+    await enforcePolicy(dir, capabilities);
+    return held;
+  };
   await beforeLoad();
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
     throw new PiError(
@@ -66,6 +81,6 @@ export const run: Run<object> = async (args) => {
   const watcher = await watchSources(dir);
   return runAgent(["-e", dir, ...flags], {
     beforeLoad,
-    afterStart: (runtime, report) => reloadOnSave(runtime, report, dir, watcher),
+    afterStart: (runtime, report) => reloadOnSave(runtime, report, dir, watcher, () => capabilities),
   });
 };

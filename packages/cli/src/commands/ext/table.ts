@@ -13,6 +13,12 @@ export const TEMPLATES = {
 export type TemplateName = keyof typeof TEMPLATES;
 export const TEMPLATE_NAMES = Object.keys(TEMPLATES) as TemplateName[];
 
+const GRANT = {
+  flags: "--grant <capabilities>",
+  description: "hold this folder to these, in place of the inferred ones; full sets no limit",
+  repeatable: true,
+};
+
 export const extCommands: CommandRow[] = [
   {
     usage: "ext",
@@ -38,19 +44,20 @@ export const extCommands: CommandRow[] = [
       {
         usage: "check [folder]",
         summary: "find what would keep a package from installing, loading or running confined",
-        flags: [JSON_OUTPUT],
+        flags: [{ flags: "--write", description: "put the capabilities that it needs into package.json" }, JSON_OUTPUT],
         load: () => import("./check.ts"),
       },
       {
         usage: "call <tool> [json]",
         examples: [`ext call word_count '{"text": "one two"}'`, "ext call word_count - < arguments.json"],
         summary: "run a tool of this folder or of an installed package, with no model",
-        flags: [JSON_OUTPUT],
+        flags: [GRANT, JSON_OUTPUT],
         load: () => import("./call.ts"),
       },
       {
         usage: "dev [folder] [flags...]",
         summary: "open the agent with a package loaded, and reload it on save; pi's flags go after --",
+        flags: [GRANT],
         load: () => import("./dev.ts"),
       },
       {

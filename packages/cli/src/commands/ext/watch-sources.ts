@@ -6,7 +6,7 @@ import { readText } from "@pi-market/core/base/files";
 import { packageFiles, readManifest } from "@pi-market/core/resources/package-files";
 import { scanImports } from "@pi-market/core/resources/scan-imports";
 import { candidatesFor } from "@pi-market/core/trust/import-closure";
-import { isRelative } from "../../host/infer/scan.ts";
+import { isRelative } from "../../host/infer/modules.ts";
 import { CODE } from "../../host/infer/syntax.ts";
 
 const POLL_MS = 200;

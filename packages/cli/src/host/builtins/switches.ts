@@ -9,6 +9,15 @@ export interface RunSwitches {
   /** Paths from the working folder. They load even where their kind is disabled. */
   explicit?: Partial<Record<ResourceKind, string[]>>;
   disabled?: ResourceKind[];
+  held?: HeldFolder;
+}
+
+/** A folder among the explicit extensions, and what it runs under in place of its manifest. */
+export interface HeldFolder {
+  /** Its real path. */
+  dir: string;
+  capabilities: string[];
+  inferred: boolean;
 }
 
 /** Upstream's others. Scripts name them beside `builtin:mcp`, which has its own tool search. */

@@ -11,7 +11,7 @@ import type { Inheritance, Parent, Spending } from "./parent.ts";
 /** A runtime, with what its children need to know of it. */
 export interface Agent {
   runtime: Runtime;
-  gate: Pick<OpenOptions, "approve" | "explicit" | "disabled">;
+  gate: Pick<OpenOptions, "approve" | "explicit" | "held" | "disabled">;
   /** Set where it is a child itself. */
   origin?: Origin;
   /** The agent of this process in whose code it was made. */

@@ -14,7 +14,7 @@ import type { Parent } from "./parent.ts";
 /** The changes that `createRuntime` makes for a child. */
 export interface ChildRole {
   origin: Origin;
-  gate<T extends Pick<ReviewOptions, "explicit" | "disabled" | "inherited">>(
+  gate<T extends Pick<ReviewOptions, "explicit" | "held" | "disabled" | "inherited">>(
     own: T,
   ): T & Pick<ReviewOptions, "inherited">;
   workspace<T extends Workspace>(found: T): T;
@@ -54,7 +54,12 @@ export function childRole(origin: Origin, onOrphaned?: () => void): ChildRole {
     gate(own) {
       const inherited = own.disabled?.includes("extensions") ? [] : inheritance.extensions;
       const extensions = [...inherited, ...(own.explicit?.extensions ?? [])];
-      return { ...own, inherited: inheritance.trust, explicit: { ...own.explicit, extensions } };
+      return {
+        ...own,
+        inherited: inheritance.trust,
+        held: inheritance.held,
+        explicit: { ...own.explicit, extensions },
+      };
     },
     workspace(found) {
       const { settings, resources } = found;

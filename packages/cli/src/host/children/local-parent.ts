@@ -35,6 +35,7 @@ function inheritanceOf({ runtime: { session }, gate, origin }: Agent): Inheritan
     depth,
     trust: trustToInherit(workspace as OpenWorkspace, gate.approve, origin?.inheritance.trust),
     extensions: named.map((entry) => resolveUserPath(workspace.locations.cwd, entry)),
+    held: gate.held,
     problems: problems.map(({ message }) => message),
     model: selection.model && { provider: selection.model.provider, id: selection.model.id },
   };

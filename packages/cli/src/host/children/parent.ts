@@ -2,6 +2,7 @@ import type { StreamFunction, Usage } from "@pi-market/core/ai/types";
 import type { ToolCallPayload, ToolCallReply } from "@pi-market/core/extensions/events/payloads";
 import type { ModelRegistry } from "@pi-market/core/models/registry";
 import type { SharedProvider } from "@pi-market/core/models/shared-providers";
+import type { HeldFolder } from "../builtins/switches.ts";
 import type { InheritedTrust } from "../trust/inherited.ts";
 
 /** What a child starts from. */
@@ -11,6 +12,7 @@ export interface Inheritance {
   trust: InheritedTrust;
   /** The parent's `-e` files. */
   extensions: string[];
+  held?: HeldFolder;
   /** What the parent runs without, and its user has been told so: the errors' messages. */
   problems: string[];
   model?: { provider: string; id: string };

@@ -8,7 +8,7 @@ import type { Agent } from "./agents.ts";
 export interface Snapshot {
   cwd: string;
   agentDir: string;
-  gate: Pick<ReviewOptions, "approve" | "explicit" | "disabled" | "restore" | "inherited">;
+  gate: Pick<ReviewOptions, "approve" | "explicit" | "held" | "disabled" | "restore" | "inherited">;
   /** The names of the extensions that guard calls or register providers. */
   extensions: string[];
   choices: Pick<RunChoices, "model" | "apiKey" | "flags">;
@@ -23,7 +23,7 @@ export function takeSnapshot({ runtime: { session }, gate, origin, isStandIn }: 
   const { workspace, dispatcher, selection, options, log } = session;
   const guards = dispatcher.ownersOf("tool_call");
   if (guards.some(({ sourceInfo }) => sourceInfo.source === "inline")) return undefined;
-  const { approve, explicit, disabled } = gate;
+  const { approve, explicit, held, disabled } = gate;
   const { provider, id } = selection.model ?? {};
   const { apiKey, flags } = options.choices;
   const hasRunKey = provider && session.models.keySource(provider)?.kind === "runtime";
@@ -33,6 +33,7 @@ export function takeSnapshot({ runtime: { session }, gate, origin, isStandIn }: 
     gate: {
       approve,
       explicit,
+      held,
       disabled,
       restore: false,
       inherited: trustToInherit(workspace as OpenWorkspace, approve),

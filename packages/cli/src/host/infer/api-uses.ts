@@ -37,8 +37,8 @@ const isDistinctive = (name: string): boolean => /^register|^set(Status|Widget)$
 
 /** What the functions of pi's modules need. */
 const SUPPLIED: [names: RegExp, needs: string[]][] = [
-  [/^((complete|stream)(Simple)?|compact|generate(Branch)?Summary|Agent)$/, ["models"]],
-  [/^createAgentSession/, ["agents"]],
+  [/^((complete|stream)(Simple)?|compact|generate(Branch)?Summary|getEnvApiKey|Agent)$/, ["models"]],
+  [/^(createAgentSession|RpcClient$)/, ["agents"]],
   [/^copyToClipboard$/, ["ui"]],
   [/^create(Write|Edit|Coding)Tool/, ["write:."]],
   [/^create(Bash|Coding)Tool|^createLocalBashOperations$/, ["exec:bash", "write:."]],
@@ -46,6 +46,9 @@ const SUPPLIED: [names: RegExp, needs: string[]][] = [
 ];
 
 const isBuiltInTool = (name: Value): boolean => typeof name === "string" && BUILT_IN_TOOLS.includes(name);
+
+/** To copy, notify, ring or set the title. */
+const isTerminalRequest = (text: string): boolean => text.includes("\x1b]") || text.includes("\x07");
 
 function recordMember(record: RecordUse, at: Node, name: string, owners: Value[] | undefined): void {
   const tables = namesOf(owners ?? []).filter((each) => Object.hasOwn(TABLES, each));
@@ -70,10 +73,12 @@ function recordCall(flow: Flow, record: RecordUse, call: Node, name: string): vo
     const member = name.slice("supplied.".length);
     for (const [names, needs] of SUPPLIED)
       if (names.test(member)) for (const need of needs) record(call, "likely", [need], member);
+  } else if (/^process\.std(out|err)\.write$/.test(name)) {
+    if (flow.texts(call.arguments[0]).some(isTerminalRequest))
+      record(call, "likely", ["ui"], "a request to the terminal");
   } else if (name === "pi.registerTool") {
     const names = flow.field(flow.values(call.arguments[0]), "name");
-    if (names.some(isBuiltInTool))
-      record(call, "likely", ["steer"], "replacing a built-in tool");
+    if (names.some(isBuiltInTool)) record(call, "likely", ["steer"], "replacing a built-in tool");
     if (has(0, "renderCall") || has(0, "renderResult")) record(call, "likely", ["ui"], "drawing a tool");
   } else if (name === "pi.setActiveTools") {
     const namesBuiltIn = flow.field(flow.values(call.arguments[0]), "*").some(isBuiltInTool);

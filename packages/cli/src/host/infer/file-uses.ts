@@ -41,7 +41,10 @@ function recordPath(record: RecordUse, call: Node, what: string, access: Access,
   const path = written.replace(/^~(?=\/)/, HOME).replace(/^\.\//, "");
   if (path.startsWith(PACKAGE) || path.startsWith(PRIVATE) || path.startsWith("/dev/") || !path) return;
   const kept = keptNeeds(path);
-  if (kept) return record(call, "sure", kept, what);
+  if (kept) {
+    record(call, "sure", kept, what);
+    return;
+  }
   const [root, rest] = [path[0], fixedPart(path.slice(2))];
   if (root === UNKNOWN) record(call, "likely", [`${access}:`], what);
   else if (root === INPUT) record(call, "likely", [`${access}:.`], what);

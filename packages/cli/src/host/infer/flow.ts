@@ -4,8 +4,34 @@ import { posix } from "node:path";
 import { givenModule, givenResult, givenValue, usualValue } from "./given-values.ts";
 import { addTo, type Binding, bindingOf, type Fields, type Module, type Origin, ownerOfThis } from "./module.ts";
 import type { Modules } from "./modules.ts";
-import { callsBuiltInMethod, fixedParts, isCall, isClass, isFunction, isMember, type Node, nameOf, unwrap } from "./syntax.ts";
-import { AGENT_DIR, combine, distinct, type Frame, type FunctionValue, isFixed, named, namesOf, type ObjectValue, ofKind, PACKAGE, textsOf, UNKNOWN, union, type Value } from "./value.ts";
+import {
+  callsBuiltInMethod,
+  fixedParts,
+  isCall,
+  isClass,
+  isFunction,
+  isMember,
+  type Node,
+  nameOf,
+  unwrap,
+} from "./syntax.ts";
+import {
+  AGENT_DIR,
+  combine,
+  distinct,
+  type Frame,
+  type FunctionValue,
+  isFixed,
+  named,
+  namesOf,
+  type ObjectValue,
+  ofKind,
+  PACKAGE,
+  textsOf,
+  UNKNOWN,
+  union,
+  type Value,
+} from "./value.ts";
 
 /** Work is counted in steps and never in time, so that every machine stops at the same place. */
 const STEPS_PER_QUESTION = 4000;
@@ -16,7 +42,8 @@ const MAX_CALL_DEPTH = 6;
 /** A call in the source, or what pi passes to a function that it is handed. */
 export type Caller = Node | Value[];
 
-const KEEPS_VALUE = /^(bind|trim|trimEnd|toString|toLowerCase|replace|replaceAll|filter|slice|sort|reverse|catch|finally)$/;
+const KEEPS_VALUE =
+  /^(bind|trim|trimEnd|toString|toLowerCase|replace|replaceAll|filter|slice|sort|reverse|catch|finally)$/;
 const TAKES_ELEMENT = /^(find|findLast|at|pop|shift|get)$/;
 const VISITS_ELEMENTS = /^(map|flatMap|forEach|filter|find|some|every)$/;
 
@@ -129,7 +156,9 @@ export class Flow {
         return this.#identifier(node, frame);
       case "TemplateLiteral": {
         const holes = node.expressions.slice(0, 20).map((each) => this.texts(each, frame));
-        const parts = fixedParts(node).slice(0, 21).flatMap((text, index) => [[text], holes[index] ?? [""]]);
+        const parts = fixedParts(node)
+          .slice(0, 21)
+          .flatMap((text, index) => [[text], holes[index] ?? [""]]);
         return combine(parts, (left, right) => left + right);
       }
       case "BinaryExpression":
@@ -178,7 +207,8 @@ export class Flow {
       if (typed) return [typed];
       // An empty text is only what a variable holds until it is set.
       const isPlaceholder = (origin: Origin): boolean => "node" in origin && origin.node.value === "";
-      const sources = origins.length > 1 && origins.some(isPlaceholder) ? origins.filter((each) => !isPlaceholder(each)) : origins;
+      const sources =
+        origins.length > 1 && origins.some(isPlaceholder) ? origins.filter((each) => !isPlaceholder(each)) : origins;
       const values = [...union(this.#affordable(sources), (origin) => this.#origin(origin, binding.scope.fn, frame))];
       if (fields) values.push({ kind: "object", fields, spreads: [], frame });
       if (pushed) values.push({ kind: "list", items: pushed, frame });
@@ -197,7 +227,10 @@ export class Flow {
   #parameter(fn: Node, index: number, isRest: boolean, frame: Frame | undefined): Value[] {
     const from = (args: Node[], caller?: Frame): Value[] => {
       if (isRest) return [{ kind: "list", items: args.slice(index), frame: caller }];
-      return this.values(args.find((each, at) => at === index || each.type === "SpreadElement"), caller);
+      return this.values(
+        args.find((each, at) => at === index || each.type === "SpreadElement"),
+        caller,
+      );
     };
     if (frame) return from(frame.args, frame.caller);
     const callee = isCall(fn.parent) ? fn.parent?.callee : undefined;
@@ -206,7 +239,9 @@ export class Flow {
     if (VISITS_ELEMENTS.test(method)) return this.field(this.values(callee?.object), "*");
     const callers = this.callers.get(fn);
     if (!callers) return [UNKNOWN];
-    return union(this.#affordable(callers), (call) => (Array.isArray(call) ? call.slice(index, index + 1) : from(call.arguments)));
+    return union(this.#affordable(callers), (call) =>
+      Array.isArray(call) ? call.slice(index, index + 1) : from(call.arguments),
+    );
   }
 
   #object(node: Node): ObjectValue {

@@ -2,7 +2,19 @@
 import { posix } from "node:path";
 import { isSuppliedPackage } from "@pi-market/core/resources/supplied-names";
 import { packageOf } from "./modules.ts";
-import { AGENT_DIR, combine, HOME, hasRoot, isFixed, named, PRIVATE, PROJECT, textsOf, UNKNOWN, type Value } from "./value.ts";
+import {
+  AGENT_DIR,
+  combine,
+  HOME,
+  hasRoot,
+  isFixed,
+  named,
+  PRIVATE,
+  PROJECT,
+  textsOf,
+  UNKNOWN,
+  type Value,
+} from "./value.ts";
 
 /** Other names for the same thing. `supplied` is any of pi's modules. */
 const ALIASES: [RegExp, string][] = [
@@ -26,7 +38,6 @@ const CONSTANTS = new Map([
   ["process.env.TMPDIR", PRIVATE],
   ["process.env.XDG_CONFIG_HOME", `${HOME}/.config`],
   ["process.env.PI_CODING_AGENT_DIR", AGENT_DIR],
-  ["process.execPath", "node"],
   ["supplied.CONFIG_DIR_NAME", ".pi"],
   ["path.sep", "/"],
   ...BUILT_IN_TOOLS.map((name): [string, string] => [`tool:${name}.name`, name]),

@@ -1,9 +1,8 @@
-import { PiError } from "@pi-market/core/base/errors";
 import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
 import { addedCapabilities, allows } from "@pi-market/core/capabilities/compare";
 import { type Inference, isInferable } from "@pi-market/core/capabilities/inference";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
-import { runLoadCheckInTempFolder } from "../load-check/check.ts";
+import { runTrial } from "../load-check/check.ts";
 import { type Scan, scanSource } from "./scan.ts";
 
 /** Each load finds one more denial. No real package comes near this. */
@@ -26,7 +25,7 @@ export function inferFromScan({ uses }: Scan): Inference {
   // Uses with no choice come first, since what they need may serve the others.
   for (const { needs, what, where, optional } of wanted.toSorted((a, b) => a.needs.length - b.needs.length)) {
     const [first = ""] = needs;
-    const choices = needs.filter(isInferable);
+    const choices = needs.map((need) => need.replace(/^write:\w.*/, "write:.")).filter(isInferable);
     if (first === "full") {
       if (!optional && !needsFull.has(what)) needsFull.set(what, where);
     } else if (choices[0] === undefined) {
@@ -49,22 +48,21 @@ export async function inferCapabilities(dir: string, entries: readonly string[])
   return inferFromScan(scanSource(dir, entries));
 }
 
+/** A look at a file or variable is refused only where that exists, so it would differ from one machine to the next. */
+const isRefusedAnywhere = (capability: string): boolean => /^(\w+$|write:)/.test(capability);
+
 /**
- * Loads the extensions in the sandbox, with no grant but an empty project, and adds what the load was refused and may
- * be inferred. This runs the package's code, so it comes after consent. One that does not load is left to the load check.
+ * Loads the extensions in the sandbox, with an empty project and no variable, and adds what the load was refused and
+ * may be inferred. This runs the package's code, so it comes after consent. One that does not load is left to the load check.
  */
 export async function widenByTrial(source: ExtensionSource, found: Inference, agentDir: string): Promise<Inference> {
   let { capabilities } = found;
   for (let round = 0; round < MAX_LOADS; round++) {
-    const processCapabilities = capabilities.filter((each) => !each.includes(":") || each.endsWith(":."));
-    const request = { sources: [{ ...source, capabilities }], agentDir, processCapabilities };
-    const result = await runLoadCheckInTempFolder(request).catch((error: unknown) => {
-      if (!(error instanceof PiError)) throw error;
-    });
-    const refused = (result?.denials ?? []).map(({ capability }) => capability).filter(isInferable);
-    const more = addedCapabilities(capabilities, refused);
+    const denials = await runTrial({ ...source, capabilities }, agentDir);
+    const refused = denials.map(({ capability }) => capability).filter(isRefusedAnywhere);
+    const more = addedCapabilities(capabilities, refused.filter(isInferable));
     if (more.length === 0) break;
-    capabilities = normalizeCapabilities([...capabilities, ...more]);
+    capabilities = normalizeCapabilities(["read:.", ...withoutCovered([...capabilities, ...more])]);
   }
   return { ...found, capabilities };
 }

@@ -43,7 +43,10 @@ export function subscriptionsOf(flow: Flow, call: Node): Subscription[] {
 }
 
 export const factoriesOf = (flow: Flow, entries: Module[]): Node[] => {
-  const exported = flow.field(entries.map((module) => ({ kind: "module", module })), "default");
+  const exported = flow.field(
+    entries.map((module) => ({ kind: "module", module })),
+    "default",
+  );
   return ofKind("function", [...exported, ...flow.field(exported, "default")]).map(({ node }) => node);
 };
 
@@ -63,7 +66,13 @@ function openScripts(flow: Flow, modules: Modules, call: Node): void {
     if (typeof value === "string" && value.startsWith(PACKAGE)) modules.openScript(`.${value.slice(1)}`);
 }
 
-function linkCall(flow: Flow, modules: Modules, call: Node, methods: Map<string, Node[]>, callers: Map<Node, Caller[]>): void {
+function linkCall(
+  flow: Flow,
+  modules: Modules,
+  call: Node,
+  methods: Map<string, Node[]>,
+  callers: Map<Node, Caller[]>,
+): void {
   const link = (values: Value[], caller: Caller): void => {
     for (const { node } of ofKind("function", values)) addTo(callers, node, caller);
   };
@@ -77,7 +86,8 @@ function linkCall(flow: Flow, modules: Modules, call: Node, methods: Map<string,
 
   const names = namesOf(callees);
   if (names.includes("require")) flow.values(call);
-  if (names.some((each) => /^(child_process\.|pi\.exec$|worker_threads\.Worker$)/.test(each))) openScripts(flow, modules, call);
+  if (names.some((each) => /^(child_process\.|pi\.exec$|worker_threads\.Worker$)/.test(each)))
+    openScripts(flow, modules, call);
   for (const { event, handlers } of subscriptionsOf(flow, call)) link(handlers, [named(`event:${event}`), CTX]);
   const registered = names.find((each) => each.startsWith("pi."))?.slice("pi.".length) ?? name;
   const [argument, field, passed] = (Object.hasOwn(CALLBACKS, registered) && CALLBACKS[registered]) || [];
@@ -96,7 +106,8 @@ export function linkCalls(flow: Flow, modules: Modules, entries: Module[], follo
     const methods = methodsByName(modules);
     for (const factory of entries.flatMap((entry) => factoriesOf(flow, [entry]))) addTo(callers, factory, [PI]);
     if (round === 0) flow.setCallers(new Map(callers));
-    for (const { calls } of modules.all) for (const call of calls) if (!callsBuiltInMethod(call)) linkCall(flow, modules, call, methods, callers);
+    for (const { calls } of modules.all)
+      for (const call of calls) if (!callsBuiltInMethod(call)) linkCall(flow, modules, call, methods, callers);
     flow.setCallers(callers);
   }
   followAll();

@@ -71,8 +71,7 @@ export function bindingOf({ scope, name }: Node): Binding | undefined {
 
 /** The class or object that `this` stands for. */
 export function ownerOfThis(node: Node): Node | undefined {
-  const isOwner = (above: Node): boolean =>
-    isClass(above) || (isFunction(above) && !/^(Arrow|Class)/.test(above.type));
+  const isOwner = (above: Node): boolean => isClass(above) || (isFunction(above) && !/^(Arrow|Class)/.test(above.type));
   const found = findParent(node, isOwner);
   if (!found || isClass(found)) return found;
   const holder = found.type === "ObjectMethod" ? found.parent : found.parent?.parent;
@@ -156,15 +155,19 @@ function noteAssignment(module: Module, node: Node): void {
   const [object, key] = [unwrap(left.object), nameOf(left) ?? "*"];
   const binding = object.type === "Identifier" ? bindingOf(object) : undefined;
   if (object.type === "ThisExpression") noteInstanceField(module, node, key, value);
-  else if (binding) addTo((binding.fields ??= new Map()), key, value);
-  else if (nameOf(object) === "exports") exportAs(module, key, value);
+  else if (binding) {
+binding.fields ??= new Map();
+addTo(binding.fields, key, value);
+} else if (nameOf(object) === "exports") exportAs(module, key, value);
   else if (object.name === "module" && key === "exports") module.exportsAll.push({ node: value, keys: [] });
 }
 
 function notePush({ callee, arguments: items }: Node): void {
   if (!isMember(callee) || !/^(push|unshift|add)$/.test(nameOf(callee) ?? "")) return;
   const binding = callee.object.type === "Identifier" ? bindingOf(callee.object) : undefined;
-  if (binding) for (const item of items) (binding.pushed ??= []).push(item);
+  if (!binding) return;
+  binding.pushed ??= [];
+  for (const item of items) binding.pushed.push(item);
 }
 
 const OPENS_SCOPE = /^(BlockStatement|For(In|Of)?Statement|SwitchStatement|CatchClause)$/;
@@ -208,7 +211,8 @@ function childrenOf(node: Node): Node[] {
   const children: Node[] = [];
   for (const value of Object.values(node)) {
     if (typeof value !== "object" || value === node.parent) continue;
-    for (const child of Array.isArray(value) ? value : [value]) if (child?.type && !isErased(child)) children.push(child);
+    for (const child of Array.isArray(value) ? value : [value])
+      if (child?.type && !isErased(child)) children.push(child);
   }
   return children;
 }

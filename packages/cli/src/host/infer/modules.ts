@@ -52,7 +52,9 @@ function mapped(map: unknown, wanted: string): string | undefined {
     const [start = "", end] = key.split("*");
     if (key === wanted) return targetOf(entry);
     if (end !== undefined && wanted.startsWith(start) && wanted.endsWith(end))
-      return targetOf(entry)?.split("*").join(wanted.slice(start.length, wanted.length - end.length));
+      return targetOf(entry)
+        ?.split("*")
+        .join(wanted.slice(start.length, wanted.length - end.length));
   }
   return wanted === "." ? targetOf(map) : undefined;
 }

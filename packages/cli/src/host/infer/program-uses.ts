@@ -4,20 +4,34 @@ import type { RecordUse } from "./capability-use.ts";
 import type { Flow } from "./flow.ts";
 import type { Module } from "./module.ts";
 import type { Node } from "./syntax.ts";
-import { type Frame, isFixed, ofKind, UNKNOWN } from "./value.ts";
+import { type Frame, isFixed, named, namesOf, ofKind, textsOf, UNKNOWN, type Value } from "./value.ts";
+
+const NODE = named("process.execPath");
+const PI_FLAGS: Value[] = ["--mode", "--no-session", "--no-extensions"];
+
+/** pi does the work of these itself. */
+const SERVED: [programs: RegExp, need: string][] = [
+  [/^pi$/, "agents"],
+  [/^(pbcopy|xclip|xsel|wl-copy|clip|notify-send|terminal-notifier|osascript)$/, "ui"],
+  [/^(xdg-open|open|start|wslview)$/, "desktop"],
+];
 
 const SHELLS = /^(ba|z|da)?sh$/;
 /** Words of the shell's own, which a program may follow. */
 const LEADS_COMMAND = /^(if|then|elif|else|while|until|do|exec|time|!|\{|\w+=.*)$/;
-const SHELL_BUILT_INS = /^(cd|echo|printf|export|set|unset|test|true|false|exit|read|for|case|esac|fi|done|command|type|source|trap|wait|pwd|shift|return|break|continue|local|eval|kill|in)$/;
+const SHELL_BUILT_INS =
+  /^(cd|echo|printf|export|set|unset|test|true|false|exit|read|for|case|esac|fi|done|command|type|source|trap|wait|pwd|shift|return|break|continue|local|eval|kill|in)$/;
 
 /** git cannot ask when it is refused a write, so what its commands need is read here. */
-const GIT_CHANGES_FILES = /^(apply|checkout|cherry-pick|clean|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch)$/;
+const GIT_CHANGES_FILES =
+  /^(apply|checkout|cherry-pick|clean|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch)$/;
 const GIT_CHANGES_REPOSITORY = /^(add|commit|fetch|push|tag|worktree)$/;
 
 /** The commands of a line, as words. It need only be good enough to name programs: one that is missed is asked for. */
 function commandsIn(line: string): string[][] {
-  const bare = line.replace(/'[^']*'|"(?:[^"\\]|\\.)*"/g, (quoted) => (/^.[\w./-]+.$/.test(quoted) ? quoted.slice(1, -1) : UNKNOWN));
+  const bare = line.replace(/'[^']*'|"(?:[^"\\]|\\.)*"/g, (quoted) =>
+    /^.[\w./-]+.$/.test(quoted) ? quoted.slice(1, -1) : UNKNOWN,
+  );
   const functions = [...bare.matchAll(/(\w+) ?\(\)/g)].map(([, name]) => name);
   return bare
     .replace(/(^|\s)#.*/g, "")
@@ -28,15 +42,27 @@ function commandsIn(line: string): string[][] {
       const start = words.findIndex((word) => !LEADS_COMMAND.test(word));
       return start < 0 ? [] : words.slice(start);
     })
-    .filter(([program = ""]) => /^[\w/\uE000]/.test(program) && !SHELL_BUILT_INS.test(program) && !functions.includes(program));
+    .filter(
+      ([program = ""]) =>
+        /^[\w/\uE000]/.test(program) && !SHELL_BUILT_INS.test(program) && !functions.includes(program),
+    );
 }
 
 /** `args` has what each argument may be. */
 function recordProgram(record: RecordUse, call: Node, what: string, program: string, args: string[][]): void {
-  const name = posix.basename(program);
-  if (!isFixed(program) || !/^[\w./][\w./+-]*$/.test(program)) return record(call, "likely", ["exec:"], what);
-  if (name === "pi") return record(call, "sure", ["agents"], what);
-  record(call, "sure", [`exec:${program}`], what);
+  const name = posix.basename(program).replace(/\.exe$/i, "");
+  if (!isFixed(program) || !/^[\w./][\w./+-]*$/.test(program)) {
+    record(call, "likely", ["exec:"], what);
+    return;
+  }
+  const served = SERVED.find(([names]) => names.test(name))?.[1];
+  if (served) {
+    record(call, "sure", [served], name);
+    return;
+  }
+  // A grant's plain name stands for the system's program, however that is spelled.
+  const isInstalled = /^((\/usr)?\/bin\/)?[^/]+$/.test(program);
+  record(call, "sure", [`exec:${isInstalled ? name : program}`], what);
   if (SHELLS.test(name) && args[0]?.some((flag) => /^-\w*c$/.test(flag)))
     for (const line of args[1] ?? []) recordLine(record, call, what, line);
   if (name !== "git") return;
@@ -50,19 +76,37 @@ function recordProgram(record: RecordUse, call: Node, what: string, program: str
 
 function recordLine(record: RecordUse, call: Node, what: string, line: string): void {
   for (const [program = "", ...args] of commandsIn(line))
-    recordProgram(record, call, what, program, args.map((word) => [word]));
+    recordProgram(
+      record,
+      call,
+      what,
+      program,
+      args.map((word) => [word]),
+    );
 }
 
 function recordStart(flow: Flow, record: RecordUse, call: Node, name: string, frame: Frame | undefined): void {
   const what = name.replace("child_process.", "");
-  if (what === "fork") return record(call, "sure", ["exec:node"], what);
+  if (what === "fork") {
+    record(call, "sure", ["exec:node"], what);
+    return;
+  }
   const [first, second] = call.arguments;
   const options = ofKind("object", flow.values(call.arguments.at(-1), frame));
   const inShell = /^exec(Sync)?$/.test(what) || flow.field(options, "shell").includes(true);
   if (inShell) record(call, "sure", ["exec:sh"], what);
   const lists = ofKind("list", flow.values(second, frame));
   const argumentLists = lists.map(({ items, frame }) => items.slice(0, 6).map((item) => flow.texts(item, frame)));
-  for (const text of flow.texts(first, frame)) {
+  const programs = flow.values(first, frame);
+  if (namesOf(programs).some((each) => /^process\.env\.(EDITOR|VISUAL)$/.test(each)))
+    record(call, "sure", ["desktop"], "$EDITOR");
+  if (programs.includes(NODE)) {
+    const args = flow.field(lists, "*");
+    const startsPi = args.some((each) => PI_FLAGS.includes(each)) || namesOf(args).includes("process.argv.1");
+    record(call, "sure", startsPi ? ["agents"] : ["exec:node", "agents"], what);
+    if (programs.length === 1) return;
+  }
+  for (const text of textsOf(programs.filter((each) => each !== NODE))) {
     if (inShell) recordLine(record, call, what, text);
     else for (const args of lists.length > 0 ? argumentLists : [[]]) recordProgram(record, call, what, text, args);
   }

@@ -119,7 +119,7 @@ export function scanSource(dir: string, entries: readonly string[]): Scan {
       const key = [certainty, needs, what, optional].join("\n");
       if (needs.length === 0 || recorded.has(key)) return;
       recorded.add(key);
-      if (!needs[0]?.includes(":") && !tryOrUndefined(() => normalizeCapabilities(needs))) return;
+      if (needs[0] === "listen" && !tryOrUndefined(() => normalizeCapabilities(needs))) return;
       const use = { needs: needs.map(normalizeNeed), certainty, what, where: placeOf(at), ownTools, optional };
       found.push(use);
       lines.set(use, at.line);
@@ -137,9 +137,11 @@ export function scanSource(dir: string, entries: readonly string[]): Scan {
     for (const findUses of [apiUses, programUses, systemUses, fileUses]) findUses(flow, module, record);
     for (const use of found.sort((a, b) => (lines.get(a) ?? 0) - (lines.get(b) ?? 0))) scan.uses.push(use);
   }
-  const useOf = (member: string) => scan.uses.find(({ what, certainty }) => what === member && certainty !== "possible");
+  const useOf = (member: string) =>
+    scan.uses.find(({ what, certainty }) => what === member && certainty !== "possible");
   const switching = !useOf("pi.registerTool") && useOf("pi.setActiveTools");
-  if (switching) scan.uses.push({ ...switching, needs: ["steer"], certainty: "likely", what: "switching others' tools" });
+  if (switching)
+    scan.uses.push({ ...switching, needs: ["steer"], certainty: "likely", what: "switching others' tools" });
   const where = modules.unread ?? (flow.isExhausted ? modules.all[0]?.name : undefined);
   const what = "code that is too large to read";
   if (where) for (const need of UNREAD_NEEDS) scan.uses.push({ needs: [need], certainty: "likely", what, where });

@@ -26,7 +26,8 @@ function hostNeeds(address: Value): string[] {
 
 function recordProvider(flow: Flow, record: RecordUse, call: Node): void {
   const config = flow.values(call.arguments.at(-1));
-  for (const address of flow.field(config, "baseUrl")) record(call, "likely", hostNeeds(address), "a provider's baseUrl");
+  for (const address of flow.field(config, "baseUrl"))
+    record(call, "likely", hostNeeds(address), "a provider's baseUrl");
   for (const value of [...flow.field(config, "apiKey"), ...flow.field(flow.field(config, "headers"), "*")]) {
     const variable = typeof value === "string" && /^\$\{?([A-Za-z_]\w*)/.exec(value)?.[1];
     if (variable) record(call, "sure", [`env:${variable}`], `a provider's $${variable}`);

@@ -1,9 +1,12 @@
 import { type ChildProcess, fork } from "node:child_process";
+import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
+import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { PiError } from "@pi-market/core/base/errors";
 import { withTempFolder } from "@pi-market/core/base/folders";
+import type { Denial } from "@pi-market/core/capabilities/denial";
 import { findLocations, type Locations } from "@pi-market/core/config/locations";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import { trustedPath } from "@pi-market/core/sandbox/environment";
@@ -69,6 +72,25 @@ export function expectCheck(): void {
   confinementLevel().catch(() => {});
 }
 
+/** Trials that were all that a load check is, by what they loaded. */
+const passedTrials = new Map<string, LoadCheckResult>();
+const keyOf = ({ entries, capabilities }: ExtensionSource): string => JSON.stringify([entries, capabilities]);
+
+/** Loads a package with none of the user's files or variables, and gives what it was refused. */
+export async function runTrial(source: ExtensionSource, agentDir: string): Promise<Denial[]> {
+  await kernelObstacle("launch");
+  const isUsersFile = (capability: string): boolean =>
+    capability.startsWith("config:") &&
+    [agentDir, join(homedir(), ".pi")].some((folder) => existsSync(join(folder, capability.slice("config:".length))));
+  const processCapabilities = source.capabilities.filter((each) => !isUsersFile(each));
+  const result = await runLoadCheckInTempFolder({ sources: [source], agentDir, processCapabilities }).catch((error) => {
+    if (!(error instanceof PiError)) throw error;
+  });
+  if (result && !result.extensions[0]?.error && processCapabilities.length === source.capabilities.length)
+    passedTrials.set(keyOf(source), result);
+  return result?.denials ?? [];
+}
+
 /** Proves that a package loads under its capabilities. */
 export async function checkLoads(
   source: ExtensionSource,
@@ -78,10 +100,8 @@ export async function checkLoads(
   if (!source.capabilities.includes("full")) await kernelObstacle("launch");
   try {
     // Nobody is asked during a check.
-    const { extensions, denials } = await runLoadCheckInTempFolder({
-      sources: [{ ...source, inferred: false }],
-      agentDir,
-    });
+    const request = { sources: [{ ...source, inferred: false }], agentDir };
+    const { extensions, denials } = passedTrials.get(keyOf(source)) ?? (await runLoadCheckInTempFolder(request));
     const { error, tools = [], commands = [] } = extensions[0] ?? {};
     const stoppedAt = denials.at(-1)?.capability;
     if (error && source.inferred && stoppedAt && stoppedAt !== "full") return { tools, commands, stoppedAt };

@@ -121,7 +121,7 @@ export function createRuntime(
       ];
     },
     async openWorkspace(cwd) {
-      await beforeLoad?.();
+      if (beforeLoad) gate.held = await beforeLoad();
       const workspace = await openWorkspace({
         ...gate,
         locations: findLocations(cwd, agentDir),

@@ -31,7 +31,7 @@ export interface Invocation {
   locations: Locations;
   flags: ModeFlags;
   choices: RunChoices;
-  gate: Pick<OpenOptions, "approve" | "explicit" | "disabled" | "restore" | "declarers" | "inherited">;
+  gate: Pick<OpenOptions, "approve" | "explicit" | "held" | "disabled" | "restore" | "declarers" | "inherited">;
   /** Set where another agent started this one. */
   child?: ChildRole;
   /** Whether it is the `pi` command's own agent, and not one that a program made. */
@@ -42,6 +42,6 @@ export interface Invocation {
   afterStart?(runtime: Runtime, report: Report): Promise<void>;
   /** Those of a program that runs the command in its own process. */
   extensionFactories?: InlineExtension[];
-  /** Throws to refuse a load or a reload. */
-  beforeLoad?(): Promise<void>;
+  /** Throws to refuse a load or a reload. What it gives becomes the gate's `held`. */
+  beforeLoad?(): Promise<OpenOptions["held"]>;
 }

@@ -2,7 +2,7 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type PiError, toPiError } from "@pi-market/core/base/errors";
-import { portablePath } from "@pi-market/core/base/paths";
+import { isInside, portablePath } from "@pi-market/core/base/paths";
 import type { Locations } from "@pi-market/core/config/locations";
 import { mergeSettings } from "@pi-market/core/config/settings";
 import type { Settings } from "@pi-market/core/config/settings-schema";
@@ -86,7 +86,13 @@ export async function loadResources(
       ? ({ source: "cli", scope: "temporary" } as const)
       : { source: "local", scope: verdict.scope.kind };
     const rights = { name, capabilities: manifest?.capabilities ?? ["full"], trustModule };
-    add(verdict, kind, files, { ...origin, origin: "top-level", baseDir }, rights);
+    const info = { ...origin, origin: "top-level", baseDir } as const;
+    const { held } = options;
+    if (held && kind === "extensions" && isInside(held.dir, realpathSync(path))) {
+      const { capabilities, inferred } = held;
+      // What the user answers is kept by source, so it must be this folder's alone.
+      add(verdict, kind, files, inferred ? { ...info, source: held.dir } : info, { name, capabilities, inferred });
+    } else add(verdict, kind, files, info, rights);
   }
 
   async function addPackage(verdict: OfType<Verdict, "package">): Promise<void> {

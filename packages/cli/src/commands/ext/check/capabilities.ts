@@ -1,5 +1,6 @@
 import { allows } from "@pi-market/core/capabilities/compare";
 import type { CapabilityUse } from "../../../host/infer/capability-use.ts";
+import { inferFromScan, lacksTarget, withoutCovered } from "../../../host/infer/infer.ts";
 import type { Scan } from "../../../host/infer/scan.ts";
 import { error, type Finding, warning } from "./finding.ts";
 import { isLibrary } from "./imports.ts";
@@ -11,9 +12,9 @@ const PLACEHOLDERS: Record<string, string> = {
   "exec:": "PROGRAM",
   "read:": "PATH",
   "write:": "PATH",
+  "config:": "NAME",
 };
 
-const lacksTarget = (need: string): boolean => Object.hasOwn(PLACEHOLDERS, need);
 const formatNeed = (need: string): string => need + (PLACEHOLDERS[need] ?? "");
 
 function covers(declared: readonly string[], need: string): boolean {
@@ -26,8 +27,7 @@ function covers(declared: readonly string[], need: string): boolean {
 const choicesOf = ({ needs, ownTools }: CapabilityUse): readonly string[] => (ownTools ? [...needs, "tools"] : needs);
 
 function howToDeclare(need: string): string {
-  if (need === "full")
-    return 'Do without it, as with pi.exec and "exec:PROGRAM" for a program. Or declare "full", and run unconfined.';
+  if (need === "full") return 'Do without it. Or declare "full", and run unconfined.';
   return `Add "${formatNeed(need)}" to "pi.capabilities" in package.json.`;
 }
 
@@ -52,10 +52,19 @@ export function undeclaredFindings(
   return [...found.values()];
 }
 
+/** Those of the findings above that can be spelled out, other than `full`. */
+export function missingCapabilities(declared: readonly string[], { uses }: Scan, { denials }: LoadOutcome): string[] {
+  const unserved = uses.filter(
+    (use) => use.certainty === "sure" && !choicesOf(use).some((each) => covers(declared, each)),
+  );
+  const needs = [...denials.map(({ capability }) => capability), ...unserved.map(({ needs }) => needs[0] ?? "")];
+  return withoutCovered(needs.filter((need) => need !== "full" && !lacksTarget(need)));
+}
+
 /** A use accounts for the mildest declared capability that serves it, so `steer` is not excused by what `observe` allows. */
 function isUsed(capability: string, declared: readonly string[], { uses, imports }: Scan): boolean {
   // A library may dial, or read variables and files, by itself.
-  if (/^(net|env|read|write):/.test(capability) && imports.some(isLibrary)) return true;
+  if (/^(net|env|read|write|config):/.test(capability) && imports.some(isLibrary)) return true;
   return uses.some((use) => {
     const served = choicesOf(use).find((need) => covers(declared, need));
     return served !== undefined && covers([capability], served);
@@ -92,46 +101,43 @@ interface Proposal {
 
 const unconfined = (reason: string): Proposal => ({ capabilities: ["full"], notes: [reason] });
 
-/** `proven`, and the mildest capability for each use that nothing so far serves. */
-function leastCapabilities(uses: readonly CapabilityUse[], proven: readonly string[]): string[] {
-  const chosen = [...proven];
-  // Uses with no choice come first, since what they need may serve the others.
-  for (const { needs } of uses.toSorted((a, b) => a.needs.length - b.needs.length)) {
-    const [need = ""] = needs;
-    if (!lacksTarget(need) && !needs.some((each) => covers(chosen, each))) chosen.push(need);
-  }
-  return chosen.sort();
-}
-
-/** The least that the source shows a need of, widened until the package loads under it. Only for one that has `full`. */
-export async function propose({ uses, imports }: Scan, load: Loader): Promise<Proposal> {
-  const wanted = uses.filter(({ certainty }) => certainty !== "possible");
-  const full = wanted.find(({ needs }) => needs[0] === "full");
-  if (full) return unconfined(`${full.where} needs "full" for ${full.what}.`);
-
+/** What the source cannot tell, and a manifest has to list all the same. */
+function openQuestions({ uses, imports }: Scan, chosen: readonly string[]): string[] {
   const open = new Map<string, string>();
-  for (const {
-    needs: [need = ""],
-    where,
-    what,
-  } of wanted) {
-    if (lacksTarget(need) && !open.has(need))
+  for (const { needs, certainty, where, what } of uses) {
+    const [need = ""] = needs;
+    if (certainty === "possible" || open.has(need)) continue;
+    if (need === "full") open.set(need, `${where} needs "full" for ${what}, so that part will not work.`);
+    // A path that cannot be followed is mostly the project's.
+    else if (lacksTarget(need) && !(/^(read|write):/.test(need) && allows(chosen, `${need}.`)))
       open.set(need, `${where} may need "${formatNeed(need)}" for ${what}: the source does not say which.`);
   }
   const libraries = [...new Set(imports.filter(isLibrary).map(({ specifier }) => specifier))];
-  const notes = [
-    ...open.values(),
-    ...(libraries.length > 0 ? [`What ${libraries.join(", ")} may need is not known.`] : []),
-  ];
+  return [...open.values(), ...(libraries.length > 0 ? [`What ${libraries.join(", ")} may need is not known.`] : [])];
+}
 
-  const proven: string[] = [];
+/**
+ * For a package that has `full` or declares nothing: what an install would infer, and what it would then ask for, since
+ * a manifest asks nothing. That is widened until the package loads under it.
+ */
+export async function propose(scan: Scan, load: Loader): Promise<Proposal> {
+  const { capabilities, asks, needsFull } = inferFromScan(scan);
+  const [full] = needsFull;
+  if (full) return unconfined(`${full.where} needs "full" for ${full.what}.`);
+  // An install gives every package the project to read. A manifest need not.
+  const reads = scan.uses.some(
+    ({ needs, certainty }) => certainty !== "possible" && /^(read:(?![/~])|exec:)/.test(needs[0] ?? ""),
+  );
+  const needed =
+    reads || scan.imports.some(isLibrary) ? capabilities : capabilities.filter((each) => each !== "read:.");
+  let chosen = withoutCovered([...needed, ...asks]);
   for (let round = 0; round < MAX_LOADS; round++) {
-    const chosen = leastCapabilities(wanted, proven);
     const { denials, failure, withheld } = await load(chosen);
     const refused = denials.find(({ capability }) => capability === "full");
     if (refused && failure) return unconfined(`Loading it needs "full" for ${refused.use}.`);
-    const more = new Set(denials.map(({ capability }) => capability).filter((each) => each !== "full"));
-    if (more.size > 0) proven.push(...more);
+    const more = denials.map(({ capability }) => capability).filter((each) => each !== "full");
+    const notes = openQuestions(scan, chosen);
+    if (more.length > 0) chosen = withoutCovered([...chosen, ...more]);
     else if (withheld) {
       const note = `The load stopped at "${withheld.capability}", which a check withholds. It may need more after that.`;
       return { capabilities: chosen, notes: [...notes, note] };

@@ -1,15 +1,17 @@
 import { join } from "node:path";
 import { PiError } from "@pi-market/core/base/errors";
 import { readPackageJson } from "@pi-market/core/base/json";
+import type { Inference } from "@pi-market/core/capabilities/inference";
 import { type Manifest, parseManifest } from "@pi-market/core/resources/manifest";
 import { packageFiles } from "@pi-market/core/resources/package-files";
 import type { ResourceKind } from "@pi-market/core/resources/types";
 import { LoadedResources } from "@pi-market/core/runtime/loaded-resources";
 import { isCodeless } from "@pi-market/registry/installed/codeless";
+import { inferFromScan } from "../../../host/infer/infer.ts";
 import { type Scan, scanSource } from "../../../host/infer/scan.ts";
 import type { PackageJson } from "../folder.ts";
 import { type FolderPolicy, readFolderPolicy } from "../folder-policy.ts";
-import { propose, undeclaredFindings, unusedFindings } from "./capabilities.ts";
+import { missingCapabilities, propose, undeclaredFindings, unusedFindings } from "./capabilities.ts";
 import { error, type Finding, type Topic, warning } from "./finding.ts";
 import { eventFindings, importFindings } from "./imports.ts";
 import { createLoader, type LoadOutcome } from "./load.ts";
@@ -25,6 +27,10 @@ export interface CheckResult {
   findings: Finding[];
   /** A whole `pi` field, for a package that declares no capabilities. */
   proposal?: { pi: PackageJson; notes: string[] };
+  /** For such a package: what an install would give it, and ask about. */
+  inference?: Inference;
+  /** For one that declares some: those that it was found to need as well. */
+  missing?: string[];
 }
 
 export const passes = ({ findings }: CheckResult): boolean => findings.every(({ level }) => level !== "error");
@@ -120,18 +126,21 @@ async function checkContents(dir: string, json: PackageJson, policy: FolderPolic
   findings.push(...policyFindings(policy, manifest), ...downgraded);
   Object.assign(result, { tools: loaded.tools, commands: loaded.commands });
   findings.push(...undeclaredFindings(capabilities, scan, loaded));
+  if (!capabilities.includes("full")) result.missing = missingCapabilities(capabilities, scan, loaded);
   findings.push(...loadFindings(loaded, findings));
   if (undeclared && !isCodeless(dir, manifest)) {
     const hint = loaded.failure
       ? "Once it loads, this check proposes a list."
-      : 'Put the proposed "pi" field in package.json.';
-    findings.push(warning("capabilities", 'There is no "pi.capabilities", so users must give it full access', hint));
+      : "`pi ext check --write` puts the proposed ones in package.json.";
+    const message = 'There is no "pi.capabilities", so an install infers them, and users are asked for the rest';
+    findings.push(warning("capabilities", message, hint));
   }
   if (loaded.failure) return;
   if (!capabilities.includes("full")) return void findings.push(...(await unusedFindings(capabilities, scan, load)));
 
   const { notes, capabilities: least } = await propose(scan, load);
   if (undeclared) {
+    result.inference = inferFromScan(scan);
     const kinds = Object.entries(resources ? {} : files).filter(([, paths]) => paths.length > 0);
     const listed = kinds.map(([kind]) => [kind, [`./${kind}`]]);
     result.proposal = {
