@@ -7,7 +7,7 @@ import type { Flow } from "./flow.ts";
 import { BUILT_IN_TOOLS } from "./given-values.ts";
 import type { Module } from "./module.ts";
 import { type Node, nameOf } from "./syntax.ts";
-import { namesOf, UNKNOWN, type Value } from "./value.ts";
+import { namesOf, ofKind, UNKNOWN, type Value } from "./value.ts";
 
 const { pi, ui, sessionManager, modelRegistry } = access;
 const ctx = { ...access.ctx, ...access.toolCtx, ...access.commandCtx, ...access.replacedCtx };
@@ -79,7 +79,8 @@ function recordCall(flow: Flow, record: RecordUse, call: Node, name: string): vo
   } else if (name === "pi.registerTool") {
     const names = flow.field(flow.values(call.arguments[0]), "name");
     if (names.some(isBuiltInTool)) record(call, "likely", ["steer"], "replacing a built-in tool");
-    if (has(0, "renderCall") || has(0, "renderResult")) record(call, "likely", ["ui"], "drawing a tool");
+    const draws = ["renderCall", "renderResult"].flatMap((key) => flow.field(flow.values(call.arguments[0]), key));
+    if (ofKind("function", draws).length > 0) record(call, "likely", ["ui"], "drawing a tool");
   } else if (name === "pi.setActiveTools") {
     const namesBuiltIn = flow.field(flow.values(call.arguments[0]), "*").some(isBuiltInTool);
     if (namesBuiltIn) record(call, "likely", ["steer"], "switching built-in tools");

@@ -100,7 +100,7 @@ export class Flow {
       const findsAgentDir = node.params.length === 0 || /AgentDir\d*$/.test(node.id?.name ?? "");
       return findsAgentDir && values.includes(AGENT_DIR) ? [AGENT_DIR] : values;
     };
-    return frame ? work() : this.#once(this.#known, node.body, work);
+    return frame ? work() : this.#once(this.#known, node, work);
   }
 
   /** One frame for each call of the function around `node`, so that a wrapper's arguments are not mixed up. */

@@ -43,7 +43,10 @@ const CASES: [body: string, capabilities: string, asks?: string][] = [
   // Events
   [`api.on("tool_call", (e) => { console.log(e); });`, "observe"],
   [`api.on("tool_call", (e) => ({ block: false }));`, "observe"],
-  [`const no = (reason) => ({ block: true, reason }); api.on("tool_call", (e) => (e.x ? no("x") : undefined));`, "guard"],
+  [
+    `const no = (reason) => ({ block: true, reason }); api.on("tool_call", (e) => (e.x ? no("x") : undefined));`,
+    "guard",
+  ],
   [`api.on("tool_call", (e) => { const reply = {}; if (e.x) reply.block = true; return reply; });`, "guard"],
   [`api.on("tool_call", (e) => { if (e.x) throw new Error("no"); });`, "guard"],
   [`const fix = ({ input }) => { input.command = "ls"; }; api.on("tool_call", (e) => { fix(e); });`, "steer"],
@@ -139,10 +142,14 @@ test("reads nothing outside the package", async () => {
   expect((await infer(files, dir)).capabilities).toEqual([]);
 });
 
-const lines = (count: number, line: (n: number) => string) => Array.from({ length: count }, (_, n) => line(n)).join("\n");
+const lines = (count: number, line: (n: number) => string) =>
+  Array.from({ length: count }, (_, n) => line(n)).join("\n");
 
 test.each([
-  ["calls that double", `${lines(60, (n) => `const f${n} = (x) => f${n + 1}(x + "a") + f${n + 1}(x + "b");`)} f0(1)();`],
+  [
+    "calls that double",
+    `${lines(60, (n) => `const f${n} = (x) => f${n + 1}(x + "a") + f${n + 1}(x + "b");`)} f0(1)();`,
+  ],
   ["a long chain", `${lines(20_000, (n) => `const a${n} = a${n + 1};`)} a0();`],
   ["objects that spread each other", "const a = { ...b }, b = { ...a, ...b }; a.x.y();"],
   ["a long sum", `join(${lines(2000, () => '"/a" +')} "b");`],
@@ -158,13 +165,17 @@ test("code that is too large to read gets what it could not ask for later", asyn
 });
 
 test("whatever a package names, it is given no secret, host or outside path", async () => {
-  const part = fc.constantFrom(..."/ .. ~ .env .git .pi agent auth.json id_rsa a.pem x * \uE001 \uE002 https:".split(" "));
+  const part = fc.constantFrom(
+    ..."/ .. ~ .env .git .pi agent auth.json id_rsa a.pem x * \uE001 \uE002 https:".split(" "),
+  );
   const target = fc.array(part, { minLength: 1, maxLength: 5 }).map((parts) => JSON.stringify(parts.join("/")));
   const property = fc.asyncProperty(target, async (text) => {
     const body = `fs.rmSync(${text}); fs.readFileSync(join(homedir(), ${text})); spawn(${text}); fetch(${text}); process.env[${text}];`;
     const { capabilities } = await infer({ "index.ts": factory(body) });
     expect(capabilities.filter((each) => !isInferable(each))).toEqual([]);
-    expect(capabilities.join(" ")).not.toMatch(/net:|env:|config:auth\.json|(read|write):\S*([~*]|\.\.|\.env|\.git|id_rsa$|\.pem$)|:\//);
+    expect(capabilities.join(" ")).not.toMatch(
+      /net:|env:|config:auth\.json|(read|write):\S*([~*]|\.\.|\.env|\.git|id_rsa$|\.pem$)|:\//,
+    );
   });
   await fc.assert(property, { seed: 1, numRuns: 100 });
 });

@@ -38,8 +38,7 @@ export function subscriptionsOf(flow: Flow, call: Node): Subscription[] {
   const inFrame = (frame: Frame | undefined): Subscription[] =>
     flow.texts(name, frame).map((event) => ({ event, handlers: flow.values(handler, frame), isApi }));
   const all = (name?.type === "StringLiteral" ? [undefined] : flow.framesAround(call)).flatMap(inFrame);
-  // `input` and `context` could be anyone's events, but no other emitter has `tool_call`.
-  return all.filter(({ event }) => isApi || (isEventName(event) && event.includes("_")));
+  return all.filter(({ event }) => isApi || isEventName(event));
 }
 
 export const factoriesOf = (flow: Flow, entries: Module[]): Node[] => {

@@ -156,10 +156,26 @@ function noteAssignment(module: Module, node: Node): void {
   const binding = object.type === "Identifier" ? bindingOf(object) : undefined;
   if (object.type === "ThisExpression") noteInstanceField(module, node, key, value);
   else if (binding) {
-binding.fields ??= new Map();
-addTo(binding.fields, key, value);
-} else if (nameOf(object) === "exports") exportAs(module, key, value);
-  else if (object.name === "module" && key === "exports") module.exportsAll.push({ node: value, keys: [] });
+    binding.fields ??= new Map();
+    addTo(binding.fields, key, value);
+  } else if (nameOf(object) === "exports") exportAs(module, key, value);
+  else if (object.name === "module" && key === "exports") {
+    // A bundler passes its exports through a helper.
+    const wholes = isCall(value) && value.arguments.length === 1 ? [value, ...value.arguments] : [value];
+    for (const whole of wholes) module.exportsAll.push({ node: whole, keys: [] });
+  }
+}
+
+/** A bundler writes a module's exports as `helper(exports, { name: () => value })`. */
+function noteGetters({ scope, callee, arguments: [target, getters] }: Node): void {
+  if (scope.fn || isMember(callee) || target?.type !== "Identifier" || getters?.type !== "ObjectExpression") return;
+  const binding = bindingOf(target);
+  for (const property of getters.properties) {
+    const getter = property.value as Node | undefined;
+    if (!binding || getter?.type !== "ArrowFunctionExpression" || getter.body.type !== "Identifier") return;
+    binding.fields ??= new Map();
+    addTo(binding.fields, nameOf(property) ?? "*", getter.body);
+  }
 }
 
 function notePush({ callee, arguments: items }: Node): void {
@@ -238,6 +254,9 @@ export function indexModule(file: string, name: string, tree: Node | undefined):
     }
   }
   for (const node of module.changes) if (node.left) noteAssignment(module, node);
-  for (const call of module.calls) notePush(call);
+  for (const call of module.calls) {
+    notePush(call);
+    noteGetters(call);
+  }
   return module;
 }

@@ -112,8 +112,7 @@ export function scanSource(dir: string, entries: readonly string[]): Scan {
   const scan: Scan = { imports: [], unknownEvents: [], uses: [], syntaxErrors: modules.syntaxErrors };
   const recorded = new Set<string>();
   for (const [module, ofModule] of imports) {
-    const found: CapabilityUse[] = [];
-    const lines = new Map<CapabilityUse, number>();
+    const found: [start: number, use: CapabilityUse][] = [];
     const record: RecordUse = (at, certainty, needs, what, ownTools) => {
       const optional = needs[0] === "full" && !isOnEveryStart(flow, loaded, at);
       const key = [certainty, needs, what, optional].join("\n");
@@ -121,8 +120,7 @@ export function scanSource(dir: string, entries: readonly string[]): Scan {
       recorded.add(key);
       if (needs[0] === "listen" && !tryOrUndefined(() => normalizeCapabilities(needs))) return;
       const use = { needs: needs.map(normalizeNeed), certainty, what, where: placeOf(at), ownTools, optional };
-      found.push(use);
-      lines.set(use, at.line);
+      found.push([at.start, use]);
     };
     for (const { at, specifier, names } of ofModule) {
       if (modules.isAddon(module, specifier)) record(at, "sure", ["full"], `the native addon ${specifier}`);
@@ -135,7 +133,7 @@ export function scanSource(dir: string, entries: readonly string[]): Scan {
     }
     eventUses(flow, module, record, (at, name) => scan.unknownEvents.push({ where: placeOf(at), name }));
     for (const findUses of [apiUses, programUses, systemUses, fileUses]) findUses(flow, module, record);
-    for (const use of found.sort((a, b) => (lines.get(a) ?? 0) - (lines.get(b) ?? 0))) scan.uses.push(use);
+    for (const [, use] of found.sort(([a], [b]) => a - b)) scan.uses.push(use);
   }
   const useOf = (member: string) =>
     scan.uses.find(({ what, certainty }) => what === member && certainty !== "possible");

@@ -18,6 +18,7 @@ export interface Node extends Record<Child | MoreChild | RareChild, Node>, Recor
   computed?: boolean;
   importKind?: string;
   exportKind?: string;
+  start: number;
   loc?: { start: { line: number } };
   /** These three are set by `indexModule`. */
   parent: Node | undefined;
