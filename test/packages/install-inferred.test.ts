@@ -223,11 +223,11 @@ test("what no capability gives is named, and --yes alone does not give full acce
   await publish(native("lazy", `export default (pi) => pi.registerCommand("go", { handler() { ${addon} } });`));
   await publish(native("eager", `${addon} export default () => {};`));
   const user = newUser();
-  expect(await refuses(user, "[A-Z_]+", "install", "eager", "--yes")).toContain(
-    "`pi install 'npm:eager@^1.0.0' --grant full`",
-  );
-  const { stderr } = await succeeds(user, "install", "lazy", "--yes");
-  expect(stderr).toMatch(/Cannot use .*fast\.node.*\n +For full access +pi install .*lazy.* --grant full/);
+  const refusal = await refuses(user, "[A-Z_]+", "install", "eager", "--yes");
+  expect(refusal).toMatch(/Cannot use .*fast\.node.*\n +For full access +pi install .*eager.* --grant full/);
+  expect(refusal).toContain("`pi install 'npm:eager@^1.0.0' --grant full`");
+  // A use that a start does not come to is no reason to ask for everything.
+  expect((await succeeds(user, "install", "lazy", "--yes")).stderr).not.toContain("full");
   expect(await listed(user)).toMatchObject([{ inferred: true, capabilities: expect.not.arrayContaining(["full"]) }]);
 });
 
