@@ -243,3 +243,32 @@ test("proposes a manifest that then passes", async () => {
     stdout: "old@1.0.0: nothing is wrong. It registers bash.\n",
   });
 });
+
+test("--write keeps the file's layout, lists what an install would ask for, and says what is left", async () => {
+  const code = command(
+    'await pi.exec("git", ["log"]); await fetch("https://api.example.com/" + process.env.TOKEN); await fetch(_args);',
+  );
+  const before = [
+    "{",
+    '\t"name": "bare", "version": "1.0.0",',
+    '\t"keywords": [ "pi-package" ],',
+    '\t"pi": {',
+    '\t\t"peer": "^1.0.0",',
+    '\t\t"extensions": ["./index.ts"]',
+    "\t}",
+    "}",
+    "",
+  ].join("\r\n");
+  const user = new User({ "package.json": before, "index.ts": code });
+  const read = () => readFileSync(join(user.project, "package.json"), "utf8");
+  const { code: status, stdout } = await user.pi(["ext", "check", "--write"]);
+  expect(stdout).toMatch(/^Wrote to .*index\.ts:3 may need "net:HOST" for fetch.*nothing is wrong/s);
+  const capabilities = ["commands", "env:TOKEN", "exec:git", "net:api.example.com", "read:."];
+  expect([status, JSON.parse(read()).pi.capabilities]).toEqual([0, capabilities]);
+  expect(read().replace(/,\r\n\t\t"capabilities": \[[^\]]*\]/, "")).toBe(before);
+
+  writeFiles(user.project, { "index.ts": command('ctx.ui.setStatus("a", "b");') });
+  const again = JSON.parse((await user.pi(["ext", "check", "--write", "--json"])).stdout);
+  expect(again.written.capabilities).toEqual(["ui"]);
+  expect(JSON.parse(read()).pi.capabilities).toEqual([...capabilities, "ui"]);
+});

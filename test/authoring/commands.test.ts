@@ -45,6 +45,35 @@ test("call runs this folder's tool, confined, and nothing else of the project's"
   expect(denied).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining('needs the capability "read:') });
 });
 
+test("call holds a folder with no manifest to its inferred list, which pi grant widens and --grant full ends", async () => {
+  const code = `export default (pi) => { ${toolSource("peek", "String(process.env.PRIVATE)")} };`;
+  const user = new User(extensionPackage("bare", { pi: { capabilities: undefined }, code }));
+  const peek = (...flags: string[]) => user.pi(["ext", "call", "peek", ...flags], { env: { PRIVATE: "hush" } });
+  const refused = await peek();
+  expect(refused.stdout).toBe("undefined\n");
+  const [, folder] = /`pi grant '?([^' ]+)'? env:PRIVATE`/.exec(refused.stderr) ?? [];
+  expect((await peek("--grant", "full")).stdout).toBe("hush\n");
+  await succeeds(user, "grant", folder!, "env:PRIVATE");
+  expect((await peek()).stdout).toBe("hush\n");
+  // A grant is a ceiling, whatever was allowed before.
+  expect((await peek("--grant", "tools")).stdout).toBe("undefined\n");
+});
+
+test("dev infers again at each save, and asks for the rest", async (context) => {
+  needsTmux(context);
+  const source = (body: string) =>
+    `export default (pi) => pi.registerCommand("go", { handler: (_, ctx) => { ${body} } });`;
+  const files = extensionPackage("bare", { pi: { capabilities: undefined }, code: source("") });
+  const { user } = await withModel([], files);
+  const options = { columns: 160, env: { PRIVATE: "hush" } };
+  const terminal = new Terminal(user, ["ext", "dev", "--", "--no-session"], options);
+  await terminal.waitFor("Watching bare, which has commands, read:.");
+  writeFiles(user.project, { "index.ts": source('ctx.ui.setStatus("a", process.env.PRIVATE);') });
+  await terminal.waitFor("bare now also has ui");
+  terminal.press("/go ", "Enter");
+  expect(await terminal.waitFor("Always allow")).not.toContain("hush");
+});
+
 test("call runs an installed package's tool, and neither a built-in one nor the project's own code", async () => {
   const user = new User({ "package.json": { name: "app" }, "index.js": 'throw new Error("ran");' });
   await succeeds(user, "install", writeFiles(join(user.root, "tools"), TOOLS), "--yes");

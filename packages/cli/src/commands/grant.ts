@@ -1,11 +1,14 @@
+import { join } from "node:path";
 import { PiError } from "@pi-market/core/base/errors";
+import { fromHome, resolveUserPath } from "@pi-market/core/base/paths";
 import { printableLine } from "@pi-market/core/base/printable";
 import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
 import { allowingCommand } from "@pi-market/core/capabilities/grant";
-import { findLocations, type Locations, projectOf } from "@pi-market/core/config/locations";
+import { CONFIG_DIR_NAME, findLocations, type Locations, projectOf } from "@pi-market/core/config/locations";
 import type { Run } from "@pi-market/core/extensions/types/command-row";
+import { pathType } from "@pi-market/core/resources/folder";
 import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
-import { type ConfiguredPackage, configuredPackages } from "@pi-market/registry/installed/configured";
+import { configuredPackages } from "@pi-market/registry/installed/configured";
 import { localPathOf } from "@pi-market/registry/installed/typed-source";
 import { readState } from "@pi-market/registry/operations/commit";
 import { findEntry, notInstalled } from "@pi-market/registry/operations/find-entry";
@@ -17,6 +20,7 @@ import {
   canInfer,
   changeGrants,
   FROM_WORDS,
+  type Grantee,
   type Grants,
   readGrants,
   WHY_WORDS,
@@ -33,8 +37,17 @@ interface Options extends FetchOptions, OutputOptions {
   global?: boolean;
 }
 
+/** One that `pi ext call` and `dev` ask about. */
+async function findFolder({ cwd, projectRoot, user }: Locations, text: string): Promise<Grantee | undefined> {
+  const path = resolveUserPath(cwd, text);
+  if (!/^[.~]|[/\\]/.test(text) || pathType(join(path, "package.json")) !== "file") return undefined;
+  const scope = { ...user, kind: "project", dir: join(projectRoot, CONFIG_DIR_NAME) } as const;
+  const held = await (await import("./ext/held-folder.ts")).holdFolder(path, {});
+  return held && { ...held, name: fromHome(held.dir), source: held.dir, scope };
+}
+
 /** The one that would load here: the nearest project's, and else the user's own. */
-async function findPackage(locations: Locations, text: string, global?: boolean): Promise<ConfiguredPackage> {
+async function findPackage(locations: Locations, text: string, global?: boolean): Promise<Grantee> {
   const scopes = chosenScopes(locations, { global });
   for (const scope of scopes) {
     const context = { locations: projectOf(locations, scope), scope };
@@ -44,12 +57,16 @@ async function findPackage(locations: Locations, text: string, global?: boolean)
     if (found) return found;
   }
   const [scope = locations.user] = scopes;
+  const folder = await findFolder(locations, text);
+  if (folder) return folder;
   throw await notInstalled({ locations, scope }, await readState(scope), text);
 }
 
 /** Into or out of full access, which is an install and has its consent screen. */
-async function reinstall(found: ConfiguredPackage, locations: Locations, options: Options): Promise<void> {
-  const { scope, source, entry } = found;
+async function reinstall(found: Grantee, locations: Locations, options: Options): Promise<void> {
+  const { name, scope, source, entry } = found;
+  if (!entry)
+    throw new PiError("USAGE", `${name} is not installed`, "Give `pi ext call` or `dev` a `--grant` instead.");
   const context = fetchContext(options.infer ? "Confine" : "Install", projectOf(locations, scope), scope, options);
   const { confinePackage } = await import("@pi-market/registry/operations/confine");
   const { installPackages } = await import("@pi-market/registry/operations/install");

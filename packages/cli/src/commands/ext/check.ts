@@ -64,7 +64,7 @@ export const run: Run<{ json?: boolean; write?: boolean }> = async ([folder], { 
       ? `Wrote to package.json: ${written.join(", ") || "no capabilities"}`
       : "package.json is unchanged.";
     const left = notes.length > 0 ? ["A manifest asks for nothing more, so look into these:", ...notes] : [];
-    if (write) process.stdout.write(`${[wrote, ...left].map(printableLine).join("\n")}\n\n`);
+    if (write) process.stdout.write(`${[wrote, ...left].map((line) => printableLine(line)).join("\n")}\n\n`);
     process.stdout.write(reportText(result, process.stdout));
   }
   return Number(!passes(result));

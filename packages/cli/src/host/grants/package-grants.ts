@@ -17,6 +17,10 @@ import { isLink } from "@pi-market/registry/plan/plan";
 import { recentDenials } from "../denials/denial-log.ts";
 import { heldWith, readCapabilityPolicy } from "./held.ts";
 
+/** An installed package, or a folder that `pi ext call` and `dev` would run under an inferred list. */
+export type Grantee = Pick<ConfiguredPackage, "name" | "source" | "scope" | "capabilities"> &
+  Partial<ConfiguredPackage>;
+
 export interface Grants {
   name: string;
   /** Whether pi asks about a use beyond these. Otherwise they are a ceiling. */
@@ -42,17 +46,17 @@ export const WHY_WORDS: Record<Grants["refused"][number]["why"], string> = {
   unanswered: "it tried lately",
 };
 
-const holderOf = ({ source, scope }: ConfiguredPackage, locations: Locations): Holder => ({
+const holderOf = ({ source, scope }: Grantee, locations: Locations): Holder => ({
   origin: packageOrigin(source),
   scope: scope.kind,
   locations: projectOf(locations, scope),
 });
 
 /** Whether `pi grant --infer` would take full access from it. */
-export const canInfer = ({ locked, capabilities, source }: ConfiguredPackage): boolean =>
+export const canInfer = ({ locked, capabilities, source }: Grantee): boolean =>
   Boolean(locked?.undeclared) && capabilities.includes("full") && !isLink(source);
 
-export async function readGrants(found: ConfiguredPackage, locations: Locations): Promise<Grants> {
+export async function readGrants(found: Grantee, locations: Locations): Promise<Grants> {
   const { name, inferred = false, grant, locked } = found;
   const holder = holderOf(found, locations);
   const answers = inferred ? readCapabilityAnswers(holder) : new Map<string, CapabilityAnswer>();
@@ -77,7 +81,7 @@ export async function readGrants(found: ConfiguredPackage, locations: Locations)
   };
 }
 
-function ceilingError(found: ConfiguredPackage): PiError {
+function ceilingError(found: Grantee): PiError {
   const { name, scope, source, grant, capabilities, state } = found;
   const install = ["pi", "install", ...installTarget(scope, source)].map(shellWord).join(" ");
   const limit = `\`${install} --grant LIST\``;
@@ -91,7 +95,7 @@ function ceilingError(found: ConfiguredPackage): PiError {
 
 /** Changes all of `capabilities`, which are normalised, or none. */
 export async function changeGrants(
-  found: ConfiguredPackage,
+  found: Grantee,
   locations: Locations,
   change: "allowed" | "revoked" | "ignored",
   capabilities: readonly string[],

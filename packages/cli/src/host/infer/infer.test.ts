@@ -161,7 +161,7 @@ test.each([
 
 test("code that is too large to read gets what it could not ask for later", async () => {
   const { capabilities } = await infer({ "index.js": ";".repeat(2_000_001) });
-  expect(capabilities).toEqual(words("commands guard observe steer tools ui"));
+  expect(capabilities).toEqual(words("commands observe steer tools ui"));
 });
 
 test("whatever a package names, it is given no secret, host or outside path", async () => {

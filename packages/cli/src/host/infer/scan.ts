@@ -46,7 +46,7 @@ const BY_IMPORT: [specifier: RegExp, needs: string[]][] = [
 ];
 
 /** What code that was not read may need, and could not ask for later. */
-const UNREAD_NEEDS = ["tools", "commands", "ui", "observe", "guard", "steer"];
+const UNREAD_NEEDS = ["tools", "commands", "ui", "observe", "steer"];
 
 const placeOf = ({ scope, line }: Node): string => `${scope.module.name}:${line}`;
 

@@ -2,7 +2,7 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type PiError, toPiError } from "@pi-market/core/base/errors";
-import { isInside, portablePath } from "@pi-market/core/base/paths";
+import { fromHome, isInside, portablePath } from "@pi-market/core/base/paths";
 import type { Locations } from "@pi-market/core/config/locations";
 import { mergeSettings } from "@pi-market/core/config/settings";
 import type { Settings } from "@pi-market/core/config/settings-schema";
@@ -90,8 +90,9 @@ export async function loadResources(
     const { held } = options;
     if (held && kind === "extensions" && isInside(held.dir, realpathSync(path))) {
       const { capabilities, inferred } = held;
-      // What the user answers is kept by source, so it must be this folder's alone.
-      add(verdict, kind, files, inferred ? { ...info, source: held.dir } : info, { name, capabilities, inferred });
+      // The user's answers are kept by its folder, which is also what `pi grant` knows it by.
+      const own = { name: inferred ? fromHome(held.dir) : name, capabilities, inferred };
+      add(verdict, kind, files, inferred ? { ...info, source: held.dir } : info, own);
     } else add(verdict, kind, files, info, rights);
   }
 
