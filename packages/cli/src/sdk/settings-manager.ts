@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { parseYaml } from "@pi-market/core/base/yaml";
+import { effectiveSettings } from "@pi-market/core/config/effective-settings";
 import { findLocations, type Locations, projectsOf } from "@pi-market/core/config/locations";
 import { mergeSettings, readSettingsSync } from "@pi-market/core/config/settings";
 import type { Settings } from "@pi-market/core/config/settings-schema";
@@ -21,6 +23,16 @@ const projectSettings = (verdicts: readonly Verdict[]): Settings =>
 
 /** Upstream's callers expect settings at once, so this takes the gate's steps for the settings alone. */
 function readProjectSettings(nearest: Locations, own: Settings): Settings {
+  const effective = effectiveSettings.read?.();
+  if (effective) {
+    const written = projectsOf(nearest)
+      .map(({ project }) => settingsIn(project.dir))
+      .reduce(mergeSettings, {});
+    const merged = mergeSettings(own, written);
+    return Object.fromEntries(
+      Object.entries(written).filter(([key]) => isDeepStrictEqual(merged[key], effective[key])),
+    );
+  }
   const items = projectsOf(nearest).flatMap((locations) =>
     scanSettings({ locations, scope: locations.project }, settingsIn(locations.project.dir)),
   );

@@ -1,5 +1,6 @@
 import { parseCapability, type TargetKind } from "./capability.ts";
 import { matchesHost, zonesOfGrant } from "./host-name.ts";
+import { isSecretBelow } from "./secret-path.ts";
 
 function hostCovers(granted: string, wanted: string): boolean {
   const split = (target: string): (string | undefined)[] => target.split(/:(?=\d+$)/);
@@ -9,6 +10,7 @@ function hostCovers(granted: string, wanted: string): boolean {
 }
 
 function pathCovers(granted: string, wanted: string): boolean {
+  if (isSecretBelow(granted, wanted)) return false;
   if (granted === "/") return true;
   if (granted === ".") return !/^[/~]/.test(wanted);
   return wanted === granted || wanted.startsWith(`${granted}/`);

@@ -46,8 +46,8 @@ export const access = {
     getMcpServers: ["full"],
     getTrustedItems: ["full"],
     events: ANYONE,
-    // Extensions keep their tokens there.
-    getSettings: ["credentials"],
+    // Other extensions keep their tokens there, which only `credentials` shows.
+    getSettings: BY_ARGUMENT,
     getActiveTools: ANYONE,
     getAllTools: ANYONE,
     setActiveTools: ["tools", "steer"],

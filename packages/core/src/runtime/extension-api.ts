@@ -32,6 +32,9 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
   const { log, tools, registered, selection, models } = session;
   const flags = new Map<string, FlagDefinition>();
   const remote = owner.full ? undefined : session.options.drawing;
+  const settingsView = once(
+    () => owner.sanitizer?.settingsView(session.workspace.locations, owner.sourceInfo) ?? (() => ({})),
+  );
   const ctx = once(() => eventContext(session, owner));
 
   return guarded<ExtensionAPI>(owner, "pi", access.pi, {
@@ -130,7 +133,7 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
     getMcpServers: () => session.mcpServers.all(),
     getTrustedItems: <TData>() => [...(session.workspace.trustedItems?.get(owner.name) ?? [])] as TrustedItem<TData>[],
     events: guarded(owner, "pi.events", access.bus, session.busFor(owner)),
-    getSettings: () => deepCopy(session.settings),
+    getSettings: () => deepCopy(owner.has(["credentials"]) ? session.settings : settingsView()(session.settings)),
 
     getActiveTools: () => tools.activeNames(),
     // Copying every schema is slow where servers bring hundreds.

@@ -1,7 +1,12 @@
-import { isAbsolute, join } from "node:path";
+import { existsSync } from "node:fs";
+import { isAbsolute, join, relative, sep } from "node:path";
 import { isInside, resolveUserPath } from "../base/paths.ts";
 import { type PlainCapability, parseCapability, type TargetKind } from "../capabilities/capability.ts";
 import { allows } from "../capabilities/compare.ts";
+import { configNameOf } from "../capabilities/config-name.ts";
+import { isSecretBelow } from "../capabilities/secret-path.ts";
+import { CONFIG_DIR_NAME } from "../config/locations.ts";
+import { ownerLabel, ownerOf } from "./file-owners.ts";
 import { hasProtectedName, PROTECTED_NAMES } from "./file-rules.ts";
 import type { ConfinementLevel } from "./level.ts";
 
@@ -62,13 +67,36 @@ function describeVariable(name: string): Description {
   return { text, warning };
 }
 
+const piFoldersOf = ({ home, agentDir, projectRoot }: Omit<Machine, "level">): string[] => [
+  agentDir,
+  join(home, CONFIG_DIR_NAME, "agent"),
+  join(home, CONFIG_DIR_NAME),
+  join(projectRoot, CONFIG_DIR_NAME),
+];
+
+/** A manifest that names a file gets it, so the user is told whose it may be. */
+function describeConfig(name: string, machine: Machine): Description {
+  const text = `keep its own ${name} in pi's folders`;
+  const paths = piFoldersOf(machine).map((folder) => join(folder, name));
+  const owners = paths.map((path) => ownerOf(machine.agentDir, path));
+  const unowned = paths.find((path, at) => !owners[at] && existsSync(path));
+  if (unowned) return { text: `${text}; ${unowned} is there already, and may hold a token`, warning: false };
+  const labels = [...new Set(owners.flatMap((owner) => (owner ? ownerLabel(owner) : [])))];
+  return { text: labels.length > 0 ? `${text} (now kept by ${labels.join(" and ")})` : text, warning: false };
+}
+
 function describePath(writes: boolean, target: string, { level, home, agentDir, projectRoot }: Machine): Description {
   const path = /^~(\/|$)/.test(target) ? join(home, target.slice(1)) : resolveUserPath(projectRoot, target);
   const wholes: Record<string, string> = { ".": "the whole project", "~": "your whole home folder", "/": "every file" };
   const inProject = !isAbsolute(target) && !target.startsWith("~");
   const place = Object.hasOwn(wholes, target) ? wholes[target] : `${target}${inProject ? " in the project" : ""}`;
-  const changes = writes && !hasProtectedName(target);
+  const folder = piFoldersOf({ home, agentDir, projectRoot }).find((each) => isInside(each, path));
+  const isConfig = folder !== undefined && configNameOf(relative(folder, path).split(sep)) !== undefined;
+  const changes = writes && (isConfig || !hasProtectedName(target));
   const text = `${changes ? "read and change" : "read"} ${place}`;
+  if (isConfig || (folder !== undefined && /(^|\/)(mcp\.json|settings\.\w+)$/.test(target)))
+    return { text: `${text}, which may hold another extension's or a server's token`, warning: true };
+  if (folder === undefined && isSecretBelow(".", target)) return { text: `${text}, a secret file`, warning: true };
   // Here it covers nothing, so it is marked as it would be in a project.
   if (inProject && isInside(projectRoot, home)) return { text, warning: writes && target === "." };
   // A write grant that holds the project is marked at any level: no mount can keep a missing `.npmrc` from being made.
@@ -84,7 +112,7 @@ const TARGETED: Record<TargetKind, (target: string, machine: Machine) => Descrip
   env: describeVariable,
   read: (path, machine) => describePath(false, path, machine),
   write: (path, machine) => describePath(true, path, machine),
-  config: (name) => ({ text: `keep its own ${name} in pi's folders`, warning: false }),
+  config: describeConfig,
   exec: (program, { level }) => ({ text: `run the program ${program}`, warning: level !== "kernel" }),
 };
 

@@ -1,9 +1,10 @@
 import { constants } from "node:fs";
-import { sep } from "node:path";
+import { basename, sep } from "node:path";
 import { isInside } from "../base/paths.ts";
 import type { Denial } from "../capabilities/denial.ts";
 import { accessAt, hasProtectedName, ruleAt } from "./file-rules.ts";
 import type { FilePermissions } from "./permissions.ts";
+import { filesBeside } from "./temporary-sibling.ts";
 
 /** A probe only asks about a path. `replace` changes the entry itself, and not what it links to, with all below it. */
 export type FileUse = "probe" | "probe entry" | "probe write" | "read" | "write" | "create" | "replace" | "rename to";
@@ -52,13 +53,20 @@ export function fileRefusal(
     return guarded && beyondGrants(`holds ${guarded.path}`);
   }
   if (access === "write" || (access === "read" && !writes)) return undefined;
+  const lack = ruleAt(rules, path)?.lack;
+  if (lack && !(writes && lack.capability.startsWith("read:")))
+    return { name, capability: lack.capability, use: lack.why ? `${doing}, which ${lack.why}` : doing };
   const hidden = rules.some((rule) => rule.access === "none" && isInside(rule.path, path));
   const inProject = isInside(projectRoot, path) ? path.slice(projectRoot.length) : path;
   const grants = rules.filter((rule) => rule.granted);
-  const shielded = writes && (hasProtectedName(inProject) || ruleAt(grants, path)?.access === "write");
+  const shielded =
+    writes && (hasProtectedName(inProject) || (access === "read" && ruleAt(grants, path)?.access === "write"));
   if (hidden || shielded) return beyondGrants("no grant reaches");
   const voidGrant = permissions.voidGrants.find(
     (grant) => isInside(grant.path, path) && (!writes || grant.capability.startsWith("write:")),
   )?.capability;
-  return { name, capability: fileCapability(writes ? "write" : "read", path, permissions), use: doing, voidGrant };
+  // A grant of a file covers its temporary files, so one question does for both.
+  const [file = path] = use === "create" ? filesBeside(path) : [];
+  const named = accessAt(rules, file) === "write" || hasProtectedName(basename(file)) ? path : file;
+  return { name, capability: fileCapability(writes ? "write" : "read", named, permissions), use: doing, voidGrant };
 }

@@ -1,5 +1,6 @@
 import { sep } from "node:path";
 import { isInside } from "../base/paths.ts";
+import { isSecretBelow } from "../capabilities/secret-path.ts";
 
 type FileAccess = "none" | "read" | "write";
 
@@ -9,6 +10,14 @@ export interface FileRule {
   access: FileAccess;
   /** It comes from a capability, so the protected names hold below it. */
   granted?: boolean;
+  /** The folder that was granted. Secret files below that are left out. */
+  secretsBelow?: string;
+  /** The agent makes the process's calls there. See `served-paths.ts`. */
+  served?: boolean;
+  /** Nothing lies below it. */
+  isFile?: boolean;
+  /** What would allow more here. `why` completes "which …". */
+  lack?: { capability: string; why?: string };
 }
 
 /** What these hold decides which code runs later, outside any confinement. No grant may write to them. */
@@ -35,6 +44,9 @@ export function ruleAt(rules: readonly FileRule[], path: string): FileRule | und
 
 export function accessAt(rules: readonly FileRule[], path: string): FileAccess {
   const rule = ruleAt(rules, path);
-  if (rule?.access === "write" && rule.granted && hasProtectedName(path.slice(rule.path.length))) return "read";
+  if (rule?.secretsBelow && isSecretBelow(rule.secretsBelow, path)) return "none";
+  if (rule?.isFile && path !== rule.path) return "none";
+  if (rule?.access === "write" && (rule.granted || rule.served) && hasProtectedName(path.slice(rule.path.length)))
+    return "read";
   return rule?.access ?? "none";
 }

@@ -43,7 +43,14 @@ export const isRealPath = (path: string): boolean => tryOrUndefined(() => realpa
 /** bubblewrap makes these afresh. */
 const isVirtual = (path: string): boolean => isInside("/proc", path) || isInside("/dev", path);
 
+/** Covers a path with the file `source`, or else with an empty folder. */
+export interface Mask {
+  path: string;
+  source?: string;
+}
+
 interface BubblewrapPlan {
+  secrets?: readonly Mask[];
   /** Each exists, and is a real path. */
   rules: readonly FileRule[];
   /** Paths that must lead where they do outside. */
@@ -58,7 +65,7 @@ interface BubblewrapPlan {
 }
 
 /** For a file system that holds only what the plan names, each part at its usual path. */
-function mountOptions({ rules, spellings, system, folders, staged = [] }: BubblewrapPlan): string[] {
+function mountOptions({ rules, spellings, system, folders, staged = [], secrets = [] }: BubblewrapPlan): string[] {
   const mounts = rules.filter(({ path }) => !isVirtual(path));
   const present = system.filter((path) => existsSync(path));
   for (const path of present.map((each) => realpathSync.native(each)).sort()) {
@@ -85,6 +92,11 @@ function mountOptions({ rules, spellings, system, folders, staged = [] }: Bubble
   const all: (FileRule & { scratch?: string })[] = [
     ...mounts,
     ...staged.map((each) => ({ ...each, access: "write" as const })),
+    ...secrets.map(({ path, source }): FileRule & { scratch?: string } => ({
+      path,
+      access: source ? "read" : "none",
+      scratch: source,
+    })),
   ];
   const ordered = all.toSorted((a, b) => a.path.length - b.path.length);
   const masks = ordered.filter(({ path, access }) => access === "none" && shows(dirname(path))).map(({ path }) => path);

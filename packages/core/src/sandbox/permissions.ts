@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, relative } from "node:path";
+import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { tryOrUndefined } from "../base/errors.ts";
 import { ancestors, isInside, resolveUserPath } from "../base/paths.ts";
 import { realTarget } from "../base/real-target.ts";
@@ -49,7 +49,7 @@ function grantAt(named: string, writes: boolean, { projectRoot, project }: Locat
   // A repository chooses where its links lead, so one cannot turn `docs` into the whole project or a folder outside it.
   if (inProject && named !== projectRoot && (path === projectRoot || !isInside(projectRoot, path))) return undefined;
   const guarded = [named, path].some((each) => hasProtectedName(relative(projectRoot, each)));
-  return { path, access: writes && !guarded ? "write" : "read", granted: true };
+  return { path, access: writes && !guarded ? "write" : "read", granted: true, secretsBelow: path };
 }
 
 export function resolvePermissions({
@@ -81,7 +81,7 @@ export function resolvePermissions({
 
   const rules: FileRule[] = [];
   const widen = (rule: FileRule): void => {
-    const held = ruleAt(rules, rule.path)?.access;
+    const held = accessAt(rules, rule.path) === "none" ? "none" : ruleAt(rules, rule.path)?.access;
     if (held !== "write" && held !== rule.access) rules.push(rule);
   };
   for (const grant of grants.sort((a, b) => a.path.length - b.path.length)) widen(grant);
@@ -90,7 +90,8 @@ export function resolvePermissions({
   for (const named of new Set(folders.flatMap((folder) => PROTECTED_NAMES.map((name) => join(folder, name))))) {
     const path = resolved(named);
     const known = path && (path !== named || existsSync(path));
-    if (known && ruleAt(rules, path)?.access === "write") rules.push({ path, access: "read" });
+    const rule = known ? ruleAt(rules, path) : undefined;
+    if (path && rule?.access === "write") rules.push({ path, access: "read", secretsBelow: rule.secretsBelow });
   }
   for (const path of new Set(hidden)) rules.push({ path, access: "none" });
 
@@ -98,7 +99,9 @@ export function resolvePermissions({
     const path = resolved(named);
     if (!path || hidden.includes(path)) continue;
     spellings.push(named);
-    if (accessAt(rules, path) === "none") rules.push({ path, access: "read" });
+    // A broad grant leaves out the data files of loose extensions, and these are its own.
+    const isLoose = ruleAt(rules, path)?.secretsBelow && path.split(sep).includes(CONFIG_DIR_NAME);
+    if (isLoose || accessAt(rules, path) === "none") rules.push({ path, access: "read" });
   }
   for (const named of [...privateFolders, "/dev/null"]) {
     spellings.push(named);

@@ -3,12 +3,14 @@ import { existsSync, mkdtempSync, realpathSync, rm } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { PiError } from "../base/errors.ts";
+import { getAgentDir } from "../config/locations.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { confinedVariables } from "./environment.ts";
 import type { FileRule } from "./file-rules.ts";
 import { bubblewrapOptions, isRealPath, nodeFiles } from "./mounts.ts";
 import { type FilePermissions, resolvePermissions, type SandboxDescription } from "./permissions.ts";
 import { forgetProbe, probeKernel } from "./probe.ts";
+import { allMasks, nearestMasks } from "./secret-masks.ts";
 import type { StagedFolder } from "./staging.ts";
 import { spawnSupervised } from "./supervised.ts";
 
@@ -39,6 +41,8 @@ export interface Sandbox extends SandboxDescription {
     /** Those that a process started now would have mounted. A granted path may have come or gone since the start. */
     currentRules(): FileRule[];
   };
+  /** What its programs get beside `currentRules`: the files that the agent serves to the main process. */
+  servedRules?(): FileRule[];
   spawn(program: string, args: string[], options: SpawnOptions): ChildProcess;
   /** For the programs started from now on. One that runs keeps its mounts and variables. */
   setCapabilities(capabilities: readonly string[]): void;
@@ -68,7 +72,10 @@ export async function createSandbox(description: SandboxDescription, settings: S
     });
     // Decided now: later, a path that is missing could be a link that a program has made.
     const present = permissions.rules.filter(({ path }) => existsSync(path));
-    return { capabilities, permissions, present, env: confinedVariables(capabilities, tmpDir) };
+    const env = confinedVariables(capabilities, tmpDir);
+    if (process.env.PI_CODING_AGENT_DIR || locations.agentDir !== getAgentDir())
+      env.PI_CODING_AGENT_DIR = locations.agentDir;
+    return { capabilities, permissions, present, env };
   }
   let rights: ReturnType<typeof rightsOf>;
   try {
@@ -84,9 +91,10 @@ export async function createSandbox(description: SandboxDescription, settings: S
   function spawn(program: string, args: string[], options: SpawnOptions): ChildProcess {
     const { cwd, stdio, isMain, memoryMb, variables, system = [], staged } = options;
     const { permissions, env } = rights;
-    const kernelOptions = (): string[] =>
+    const kernelOptions = (rules = [...currentRules(), ...(isMain ? [] : (sandbox.servedRules?.() ?? []))]): string[] =>
       bubblewrapOptions({
-        rules: currentRules(),
+        rules,
+        secrets: (isMain ? nearestMasks : allMasks)(rules, locations),
         spellings: permissions.spellings,
         system: [...libraries, ...system],
         folders: [locations.cwd, homedir()],

@@ -38,6 +38,7 @@ export function stageMissingGrants(
   for (const { path: grant, granted, access } of rules) {
     if (!granted || access !== "write" || tryLstat(grant)) continue;
     const path = [...ancestors(grant)].find(tryLstat) ?? "/";
+    if (accessAt(mounted, path) === "write") continue;
     if (!tryLstat(path)?.isDirectory() || !isWritableFolder(path) || !isWritableFolder(store)) continue;
     if (accessAt(mounted, path) !== "none" && fs.readdirSync(path).length > MAX_ENTRIES) continue;
     const folder = staged.get(path) ?? { path, scratch: fs.mkdtempSync(join(store, "program-")), grants: [] };

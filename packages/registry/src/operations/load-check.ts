@@ -6,7 +6,9 @@ import { portablePath } from "@pi-market/core/base/paths";
 import { shellWord } from "@pi-market/core/base/shell-word";
 import { VERSION } from "@pi-market/core/base/version";
 import type { PackageEntry } from "@pi-market/core/config/settings-schema";
+import { openDataDir } from "@pi-market/core/extensions/data-dir";
 import { packageFiles } from "@pi-market/core/resources/package-files";
+import { claimListedNames } from "@pi-market/core/sandbox/served-paths";
 import { Type } from "@sinclair/typebox";
 import { Errors } from "@sinclair/typebox/errors";
 import { filtersOf } from "../installed/configured.ts";
@@ -35,6 +37,9 @@ export async function checkPackageLoads(
   if (!checkLoads || extensions.length === 0) return undefined;
   const entries = extensions.map((path) => portablePath(dir, path));
   const capabilities = heldCapabilities(locked, granted);
+  const sourceInfo = { path: dir, source, scope: scope.kind, origin: "package", baseDir: dir } as const;
+  if (capabilities.some((each) => each.startsWith("config:")))
+    claimListedNames(locations, basename(openDataDir(locations, sourceInfo)), capabilities);
   const key = digest([VERSION, process.version, process.platform, process.arch, locked, capabilities, entries]);
   // A link's files can change at any time.
   const memo = isLink(source) ? undefined : join(locations.agentDir, "cache/loads", key);
@@ -48,7 +53,6 @@ export async function checkPackageLoads(
   ];
   const grant = granted && { granted, declared: locked.capabilities, target, afterWidening };
   progress(`Checking that ${name} loads`);
-  const sourceInfo = { path: dir, source, scope: scope.kind, origin: "package", baseDir: dir } as const;
   const tree = memo && basename(treeDir(locations.agentDir, locked));
   const inferred = locked.inferred !== undefined;
   const loading = checkLoads({ name, entries: extensions, capabilities, inferred, grant, sourceInfo, tree });

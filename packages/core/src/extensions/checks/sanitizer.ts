@@ -10,6 +10,7 @@ import * as kit from "../shapes.ts";
 import { callShapes, LIVE_RESULTS } from "./call-shapes.ts";
 import { checkArguments, checkValue } from "./check-value.ts";
 import { type CopyOptions, dataOnly } from "./data-only.ts";
+import { mergedSettingsView } from "./own-settings.ts";
 import type { limitProvider } from "./provider-rules.ts";
 import { limitTool } from "./tool-rules.ts";
 
@@ -33,6 +34,7 @@ export class Sanitizer {
   readonly #argumentCopies = new WeakMap<object, object>();
   readonly limitProvider: typeof limitProvider;
   readonly limitTool = limitTool;
+  readonly settingsView = mergedSettingsView;
 
   /** The rules for providers bring in the network's, which would slow the start of every other extension. */
   static async factoryFor(capabilities: readonly string[]): Promise<(owner: Owner) => Sanitizer> {

@@ -1,4 +1,5 @@
 import type { Ask, Waiting } from "../../capabilities/allowance.ts";
+import type { Denial } from "../../capabilities/denial.ts";
 import type { Locations } from "../../config/locations.ts";
 import type { Settings } from "../../config/settings-schema.ts";
 import type { Encoder } from "../../images/resize.ts";
@@ -54,6 +55,8 @@ export type StatsData = Record<string, number | string>;
 
 /** The system calls that the agent makes for the process, each checked against its grants. Paths are absolute. */
 export interface FileCalls {
+  /** What stands in the way of a use that the process's own rules refuse. Nothing where the agent will make it. */
+  lack(use: FileUse, path: string, makesFolder: boolean): Denial | undefined;
   stat(path: string, bigint: boolean): StatsData;
   lstat(path: string, bigint: boolean): StatsData;
   statfs(path: string): object;

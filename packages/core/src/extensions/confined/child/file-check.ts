@@ -57,8 +57,8 @@ export type Decision = Error | "process" | "agent";
 
 export function fileCheck(
   { source: { name }, permissions, unmountedGrants, files, reporter, late }: ChildSetup,
-  onUse: (path: string) => void,
-): (use: FileUse, value: unknown, isSearch?: boolean) => Decision {
+  onUse: (path: string, isServed?: boolean) => void,
+): (use: FileUse, value: unknown, isSearch?: boolean, makesFolder?: boolean) => Decision {
   const { rules } = permissions;
   let unmounted: string[] | undefined;
 
@@ -83,12 +83,20 @@ export function fileCheck(
     if ((path === grant || folder === grant) && !fs.existsSync(folder)) files.makeGrantFolder(folder, true);
   }
 
-  return (use, value, isSearch) => {
+  /** The paths that the agent has served. */
+  const served = new Set<string>();
+  function serve(path: string): Decision {
+    onUse(path, true);
+    served.add(path);
+    return "agent";
+  }
+
+  return (use, value, isSearch, makesFolder = false) => {
     const given = pathOf(value);
     // Node has its own errors for these.
     if (!given || given.includes("\0")) return "process";
     const path = realPathOf(given, followsLinks(use));
-    const denial = fileRefusal(name, permissions, use, path);
+    let denial = fileRefusal(name, permissions, use, path);
     if (!denial) {
       onUse(path);
       const grant = ruleAt(rules, path);
@@ -99,12 +107,13 @@ export function fileCheck(
     if (probesParent(permissions, use, path)) return "agent";
     const probes = use.startsWith("probe");
     const isOwnUse = !isSearch && (isWriting(use) || isExtensionAccess(path));
-    const lateGrant = isSearch ? undefined : late?.grantFor(use, path, isOwnUse);
-    if (lateGrant) {
-      const makesEntry = use === "create" || use === "rename to";
-      if (makesEntry && [path, dirname(path)].includes(lateGrant)) files.makeGrantFolder(dirname(path), true);
-      return "agent";
+    // The search for a module or a manifest must not cost a call for each folder.
+    if (isOwnUse || (!isSearch && served.has(dirname(path)))) {
+      denial = files.lack(use, path, makesFolder);
+      if (!denial) return serve(path);
     }
+    const lateGrant = isSearch ? undefined : late?.grantFor(use, path, isOwnUse);
+    if ((lateGrant || (late && isOwnUse)) && !files.lack(use, path, makesFolder)) return serve(path);
     if (isOwnUse && !isWriting(use)) reporter.onFile(path, probes);
     if (!probes) return deny(denial);
     // Libraries look for files in every folder up to the root, and take only this code for "not here".

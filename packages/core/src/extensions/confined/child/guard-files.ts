@@ -35,7 +35,7 @@ const USES: [string, Uses][] = [
   ["readFile", (args) => opening(optionsIn(args[1]).flag)],
 ];
 
-export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): void {
+export function guardFiles(setup: ChildSetup, onUse: (path: string, isServed?: boolean) => void): void {
   const { name } = setup.source;
   const decideUse = fileCheck(setup, onUse);
   const check = (...args: Parameters<typeof decideUse>): Error | undefined => errorOf(decideUse(...args));
@@ -82,15 +82,18 @@ export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): vo
     if (!optionsIn(options).recursive) return entries;
     const folderOf = (entry: Dirent | string): string =>
       (entry as Dirent).parentPath ?? dirname(pathOf(folder) + sep + entry);
-    return (entries as Dirent[]).filter((entry) => !check("probe", folderOf(entry)));
+    return (entries as Dirent[]).filter((entry) => !check("probe", folderOf(entry), true));
   });
   replaceInFs("cp", (original) => (from, to, ...rest) => {
     const options = optionsIn(rest[0]);
     const filter = (source: unknown, target: unknown): unknown => {
       const decide = (wanted: unknown): unknown => {
-        const error = wanted && (check("read", source) ?? check("write", target));
+        const decisions = wanted ? [decideUse("read", source), decideUse("write", target)] : [];
+        const error = decisions.find(errorOf);
         if (error) throw error;
-        return wanted;
+        if (!decisions.includes("agent")) return wanted;
+        forwarded.cp?.now(source, target, options);
+        return false;
       };
       const wanted = options.filter ? options.filter(source, target) : true;
       return wanted instanceof Promise ? wanted.then(decide) : decide(wanted);
@@ -108,7 +111,7 @@ export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): vo
     const decide = (args: unknown[]): Decision => {
       let maker: Decision = "process";
       for (const [at, use] of (typeof uses === "function" ? uses(args) : uses).entries()) {
-        const decision = decideUse(use, args[at]);
+        const decision = decideUse(use, args[at], false, method === "mkdir");
         if (decision instanceof Error) return decision;
         if (decision === "agent") maker = decision;
       }
@@ -121,7 +124,7 @@ export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): vo
     return error && Object.assign(error, { code: "EACCES", errno: -13 });
   });
   for (const method of ["mkdtemp", "mkdtempDisposable"])
-    guard(method, ([prefix]) => decideUse("create", `${pathOf(prefix)}XXXXXX`));
+    guard(method, ([prefix]) => decideUse("create", `${pathOf(prefix)}XXXXXX`, false, true));
   // A link that it makes would later lead pi's own tools, or another extension, out of a folder.
   for (const method of ["symlink", "link"])
     guard(method, () => deny({ name, capability: "full", use: "making a link" }));
@@ -135,14 +138,6 @@ export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): vo
       return false;
     }
   });
-  const refusing =
-    (use: FileUse, fallback?: string) =>
-    (original: AnyFunction): AnyFunction =>
-      function (this: unknown, ...args) {
-        const error = check(use, pathOf(args[0]) ?? fallback);
-        if (error) throw error;
-        return original.apply(this, args);
-      };
   // `require` would fail at the first `node_modules` on its way up that is closed, and not go on to the next.
   replace(Module, "_findPath", (original) => (request, folders, ...rest) => {
     const bare = Array.isArray(folders) && !isAbsolute(`${request}`) && !`${request}`.startsWith(".");
@@ -159,6 +154,17 @@ export function guardFiles(setup: ChildSetup, onUse: (path: string) => void): vo
     }
     return false;
   });
-  replace(process, "loadEnvFile", refusing("read", ".env"));
-  replace(process, "chdir", refusing("read"));
+  replace(process, "loadEnvFile", (original) => (path = ".env") => {
+    if (decideUse("read", path) === "process") return original(path);
+    const variables = Object.entries(
+      process.getBuiltinModule("node:util").parseEnv(fs.readFileSync(path as string, "utf8")),
+    );
+    for (const [variable, value] of variables) if (!Object.hasOwn(process.env, variable)) process.env[variable] = value;
+    return undefined;
+  });
+  replace(process, "chdir", (original) => (path) => {
+    const error = check("read", path);
+    if (error) throw error;
+    return original.call(process, path);
+  });
 }

@@ -1,6 +1,7 @@
 import module from "node:module";
 import { cacheCodeIn, saveCode } from "../../../base/code-cache.ts";
 import { noteGrant, onDenial } from "../../../capabilities/denial.ts";
+import { effectiveSettings } from "../../../config/effective-settings.ts";
 import { useHostEncoder } from "../../../images/host-encoder.ts";
 import { runFactories } from "../../in-process-host.ts";
 import { loadJiti } from "../../load-jiti.ts";
@@ -26,6 +27,7 @@ export function runConfined(supplied: SuppliedModules, makeComponent: MakeCompon
     onDenial(({ capability, use, voidGrant }) => setup.reportDenial(capability, use, voidGrant));
     installNetwork(setup.source.name, setup.network);
     useHostEncoder(setup.encodeImage);
+    effectiveSettings.read = () => api.getSettings();
     const watch = watchFactory(setup);
     // Before any of the extension's code. At the `kernel` level too, where the guards are what explains a denial.
     guardFiles(setup, watch.onFileUse);

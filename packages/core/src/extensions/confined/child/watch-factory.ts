@@ -44,8 +44,8 @@ export function watchFactory({ source, permissions, dataDir }: ChildSetup) {
     );
   }
   return {
-    onFileUse(path: string): void {
-      if (watching) facts.usedFiles ||= Boolean(ruleAt(granted, path)?.granted) || isInside(dataDir, path);
+    onFileUse(path: string, isServed = false): void {
+      if (watching) facts.usedFiles ||= isServed || Boolean(ruleAt(granted, path)?.granted) || isInside(dataDir, path);
     },
     async finish(): Promise<FactoryFacts> {
       // What a factory began without waiting has by then either finished or become a timer or a request.

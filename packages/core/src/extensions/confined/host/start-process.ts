@@ -86,7 +86,7 @@ export async function startProcess(
     permissions: sandbox.permissions,
     dataDir: realTarget(dataDir),
     unmountedGrants,
-    files: fileCalls(sandbox, child, reporter),
+    files: fileCalls(sandbox, source, child, reporter),
     reporter: { onFile: reporter.onFile, onVariable: reporter.onVariable },
     // The connection takes the wait out of each result.
     late: allowance.asks ? (lateAccess(sandbox, allowance) as LateAccess) : undefined,

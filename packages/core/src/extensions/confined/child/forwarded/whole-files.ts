@@ -109,7 +109,8 @@ export function mkdirRecursive(path: string, mode: fs.Mode): string | undefined 
     fs.mkdirSync(path, mode);
     return path;
   } catch (error) {
-    if (codeOf(error) === "EEXIST" && fs.statSync(path).isDirectory()) return undefined;
+    // It may be one that the process is not to look at.
+    if (codeOf(error) === "EEXIST" && !fs.statSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
     if (codeOf(error) !== "ENOENT" || basename(path) === "") throw error;
   }
   const first = mkdirRecursive(dirname(path), mode);

@@ -1,0 +1,64 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { tryOrUndefined } from "../../base/errors.ts";
+import { readJson } from "../../base/json.ts";
+import { realTarget } from "../../base/real-target.ts";
+import { recordOf } from "../../base/record.ts";
+import { type Locations, projectsOf, SETTINGS_FILES } from "../../config/locations.ts";
+import type { Settings } from "../../config/settings-schema.ts";
+import type { SourceInfo } from "../../resources/types.ts";
+import { ownedPaths, ownerLabel } from "../../sandbox/file-owners.ts";
+import { isPiKey, settingsView } from "../../sandbox/settings-view.ts";
+import { openDataDir } from "../data-dir.ts";
+
+function codeIn(folder: string): string[] {
+  return (tryOrUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return /^(node_modules$|\.)/.test(entry.name) ? [] : codeIn(path);
+    return entry.isFile() && /\.[cm]?[jt]sx?$/.test(entry.name) ? path : [];
+  });
+}
+
+/** A section that a package made is recorded as its files are. */
+export const sectionRecord = (folder: string, key: string): string => `${join(folder, "settings.json")}#${key}`;
+
+/** Returns a function that gives the extension's view of the settings in some folders, by their real paths. */
+export function settingsViewFor(locations: Locations, sourceInfo: SourceInfo) {
+  const id = basename(openDataDir(locations, sourceInfo));
+  const owned = ownedPaths(locations.agentDir, id);
+  const mentioned = new Map<string, boolean>();
+  function mentions(key: string): boolean {
+    if (!mentioned.has(key)) {
+      const files = sourceInfo.baseDir ? codeIn(sourceInfo.baseDir) : [sourceInfo.path];
+      mentioned.set(
+        key,
+        files.some((file) => tryOrUndefined(() => readFileSync(file).includes(key))),
+      );
+    }
+    return mentioned.get(key) === true;
+  }
+  return (folders: readonly string[]) =>
+    settingsView({
+      label: ownerLabel(id),
+      mentions,
+      made: (key) => folders.length > 0 && folders.every((folder) => owned.has(sectionRecord(folder, key))),
+    });
+}
+
+/** Returns a function that gives an extension's view of the merged settings. */
+export function mergedSettingsView(locations: Locations, sourceInfo: SourceInfo): (settings: Settings) => Settings {
+  const viewIn = settingsViewFor(locations, sourceInfo);
+  const folders = [realTarget(locations.agentDir), ...projectsOf(locations).map(({ project }) => project.dir)];
+  // Making a section in one file must not open the section of that name in another.
+  function mayHold(folder: string, key: string): boolean {
+    if (SETTINGS_FILES.slice(1).some((name) => existsSync(join(folder, name)))) return true;
+    return tryOrUndefined(() => key in recordOf(readJson(join(folder, "settings.json")))) ?? true;
+  }
+  return (settings) =>
+    Object.assign(
+      {},
+      ...Object.entries(settings).map(([key, value]) =>
+        viewIn(isPiKey(key) ? [] : folders.filter((folder) => mayHold(folder, key))).of({ [key]: value }),
+      ),
+    );
+}
