@@ -7,7 +7,7 @@ import { inRepository, pictureTerminal } from "./picture-terminal.js";
 import { savePicture } from "./screenshot.js";
 
 const { values, positionals } = parseArgs({
-  options: { package: { type: "string", default: "pi-mermaid" } },
+  options: { package: { type: "string", default: "pi-web-access" } },
   allowPositionals: true,
 });
 const network = Object.entries(process.env).filter(([name]) =>

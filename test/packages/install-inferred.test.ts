@@ -46,7 +46,7 @@ function teammateOf(user: User): User {
 test("a package that declares nothing is confined, and each command says that it is inferred", async () => {
   const user = newUser();
   const screen = await refuses(user, "CONSENT_NEEDED", "install", "plain");
-  expect(screen).toMatch(/inferred from its code[\s\S]+commands[\s\S]+Must ask for[\s\S]+Likely to ask +env:PRIVATE/);
+  expect(screen).toMatch(/inferred from its code[\s\S]+commands[\s\S]+Must ask for[\s\S]+Its code names +env:PRIVATE/);
   expect(screen).not.toContain("full access");
   const [planned] = await changesOf(user, "install", "plain", "--dry-run");
   expect(planned).toMatchObject({ inferred: true, capabilities: expect.arrayContaining(["commands"]) });

@@ -30,7 +30,7 @@ export function summarizeAsks(asks: readonly string[]): string {
 /** What an inferred list leaves out: what the package will ask for, and what it cannot do at all. */
 export function beyondInferred({ asks = [], needsFull }: TrustItem): [label: string, value: string][] {
   const rows: [string, string][] = [["Must ask for", "anything else: hosts, keys, variables, secret files"]];
-  if (asks.length > 0) rows.push(["Likely to ask", summarizeAsks(asks)]);
+  if (asks.length > 0) rows.push(["Its code names", summarizeAsks(asks)]);
   if (needsFull) rows.push(["Cannot use", firstFew(needsFull.uses)], ["For full access", needsFull.command]);
   return rows;
 }

@@ -44,7 +44,7 @@ test("an inferred list stays short: what it gets, what it will ask for, and what
     "        exec:…  run the programs ffmpeg, gh, git",
     "        tools   give the model tools of its own",
     "    Must ask for     anything else: hosts, keys, variables, secret files",
-    "    Likely to ask    credentials, 4 variables, net:a.example",
+    "    Its code names   credentials, 4 variables, net:a.example",
     "    Cannot use       fast.node (a.ts:1)",
     "    For full access  pi install jira --grant full",
     "",

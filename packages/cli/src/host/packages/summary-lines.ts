@@ -35,7 +35,7 @@ function inferredLines(inference: Inference | undefined, machine: Machine): stri
   return [
     detail(`${intro}:`),
     ...capabilityLines(capabilities, machine),
-    ...(asks.length > 0 ? [detail(`Likely to ask for: ${summarizeAsks(asks)}`)] : []),
+    ...(asks.length > 0 ? [detail(`It must ask for: ${summarizeAsks(asks)}`)] : []),
     ...(uses ? [warning(detail(`Cannot use without --grant full: ${uses}`))] : []),
   ];
 }
