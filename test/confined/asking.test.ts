@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { call, toolSource, withModel } from "../support/agent.ts";
-import { answering, installInferred, isQuestion, questionsOf, showing, shown } from "../support/asking.ts";
+import { ASKER, answering, installInferred, isQuestion, questionsOf, showing, shown } from "../support/asking.ts";
 import { succeeds } from "../support/installing.ts";
 import { confine } from "../support/levels.ts";
 import { writeFiles } from "../support/scratch.ts";
@@ -29,8 +29,9 @@ async function loopback(): Promise<string> {
 test.for(["kernel", "node"])("at the %s level a tool goes on after each yes, and is not asked again", async (level, context) => {
   const host = await loopback();
   const uses = `[process.env.PRIVATE, fs.readFileSync(HOME + "/notes/a", "utf8"), await (await fetch("http://${host}")).text()]`;
-  const { user, model } = await setUp(toolSource("work", uses), [call("work"), "ok", call("work"), "ok"]);
-  confine(context, user, level);
+  const { user, model } = await withModel([call("work"), "ok", call("work"), "ok"]);
+  confine(context, user, level).env.PRIVATE = "seen";
+  await installInferred(user, toolSource("work", uses));
   writeFiles(user.home, { "notes/a": "noted" });
   const rpc = answering(user, ["Always allow"]);
   await rpc.prompt("go");
@@ -38,7 +39,7 @@ test.for(["kernel", "node"])("at the %s level a tool goes on after each yes, and
   expect(asked(rpc)).toEqual(["env:PRIVATE", "read:~/notes/a", `net:${host}`]);
   expect(questionsOf(rpc)[0]).toMatchObject({
     method: "select",
-    package: "asker",
+    package: ASKER,
     title: expect.stringMatching(/asker[\s\S]+its tool work[\s\S]+the variable PRIVATE/),
     options: OPTIONS,
   });
@@ -141,7 +142,7 @@ test("a package's own dialog has its name, and never pi's mark", async () => {
   const rpc = answering((await setUp(showing("forge", forged))).user, []);
   void rpc.prompt("/forge").catch(() => {});
   const request = await rpc.waitFor("select");
-  expect([request.title, request.askedBy]).toEqual(["[extension asker] pi asks:", undefined]);
+  expect([request.title, request.askedBy]).toEqual([`[extension ${ASKER}] pi asks:`, undefined]);
 });
 
 test("an answer about a project's file holds in that project alone", async () => {
@@ -191,7 +192,7 @@ describe("a guard whose rules file is withheld", () => {
     await rpc.prompt("go");
     expect(model.requests[1].toolResults).toEqual([expect.stringContaining("A rule")]);
     const { code, stderr } = await user.pi(["-p", "go"]);
-    expect([code, ran(user), stderr.match(/`pi grant asker 'read:~\/rules'`/g)?.length]).toEqual([1, false, 1]);
+    expect([code, ran(user), stderr.match(/`pi grant \S+ 'read:~\/rules'`/g)?.length]).toEqual([1, false, 1]);
   });
 
   test("blocks after a no, until the user says that it may guard without", async () => {

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { withModel } from "../support/agent.ts";
-import { installInferred, showing } from "../support/asking.ts";
+import { ASKER, installInferred, showing } from "../support/asking.ts";
 import { refuses, succeeds } from "../support/installing.ts";
 import { writeFiles } from "../support/scratch.ts";
 
@@ -24,7 +24,7 @@ test("shows what a package has and was refused, and allows and revokes", async (
     capabilities: expect.arrayContaining([{ capability: "commands", from: "inferred" }]),
     refused: [{ capability: "env:PRIVATE", why: "unanswered" }],
   });
-  expect((await user.pi(["doctor"])).stdout).toContain("`pi grant asker env:PRIVATE`");
+  expect((await user.pi(["doctor"])).stdout).toContain(`pi grant ${ASKER} env:PRIVATE`);
   expect((await succeeds(user, "grant", "asker", "env:PRIVATE")).stdout).toMatch(/env:PRIVATE .+\(you allowed it\)/);
   expect([await run(user), await run(user, "/look")]).toEqual(["seen", "text"]);
 
@@ -38,9 +38,12 @@ test("shows what a package has and was refused, and allows and revokes", async (
 test("answers are not a namesake's, and go when the package does", async () => {
   const { user, path } = await setUp();
   await grants(user, "env:PRIVATE");
-  const namesake = await installInferred(user, showing("other", "process.env.PRIVATE"), { file: "other" });
-  expect([await run(user), await run(user, "/other")]).toEqual(["seen", "undefined"]);
-  await succeeds(user, "remove", "--global", path, namesake);
+  await installInferred(user, showing("other", "process.env.PRIVATE"), "other");
+  expect(await run(user, "/other")).toBe("undefined");
+  await succeeds(user, "install", "--global", path, "--yes");
+  await succeeds(user, "grant", ASKER, "env:PRIVATE");
+  expect(await run(user)).toBe("seen");
+  await succeeds(user, "remove", "--global", path);
   await succeeds(user, "install", "--global", path, "--yes");
   expect(await run(user)).toBe("undefined");
 });
@@ -50,7 +53,7 @@ test("a grant stays a ceiling, and full access comes and goes with consent", asy
   await refuses(user, "CONSENT_NEEDED", "grant", "asker", "full");
   await succeeds(user, "grant", "asker", "full", "--yes");
   expect(await run(user)).toBe("seen");
-  expect(await refuses(user, "USAGE", "grant", "asker", "env:A")).toContain("pi grant asker --infer");
+  expect(await refuses(user, "USAGE", "grant", "asker", "env:A")).toContain(`pi grant ${ASKER} --infer`);
   await succeeds(user, "grant", "asker", "--infer", "--yes");
   expect(await run(user)).toBe("undefined");
 

@@ -5,10 +5,13 @@ import { type Rpc, type RpcRecord, startRpc } from "./rpc.ts";
 import { writeFiles } from "./scratch.ts";
 import type { RunOptions, User } from "./user.ts";
 
+/** What pi calls the package that `installInferred` installs: its path from the agent folder. */
+export const ASKER = "../../../asker.tgz";
+
 /** Installs a package that declares nothing, for all projects. `body` is its factory's, with `pi`, `fs` and `HOME` in scope. */
-export async function installInferred(user: User, body: string, { name = "asker", file = name } = {} as any) {
+export async function installInferred(user: User, body: string, file = "asker") {
   writeFiles(join(user.root, "package"), {
-    "package.json": { name, version: "1.0.0", type: "module", pi: { extensions: ["./index.ts"] } },
+    "package.json": { name: "asker", version: "1.0.0", type: "module", pi: { extensions: ["./index.ts"] } },
     "index.ts": `import fs from "node:fs"; const { HOME } = process.env; export default async (pi) => {\n${body}\n};`,
   });
   const path = join(user.root, `${file}.tgz`);

@@ -6,7 +6,7 @@ import { describeCapability, type Machine } from "@pi-market/core/sandbox/descri
 import type { CapabilityAnswer } from "@pi-market/core/trust/capability-answers";
 import { isProbed, type Wider } from "./wider.ts";
 
-const MAX_NAME = 80;
+const MAX_NAME = 200;
 
 export interface Option {
   label: string;

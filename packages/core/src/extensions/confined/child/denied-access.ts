@@ -50,6 +50,8 @@ export function watchVariables({ reporter, late }: ChildSetup): void {
           // It is not kept, since it may be allowed only once.
           const value = late?.variable(key);
           if (value !== undefined) return found(value);
+          // For this task alone: the next may be a guard's, or may be allowed.
+          if (reported.size === 0) queueMicrotask(() => reported.clear());
           reported.add(key);
           reporter.onVariable(key);
         }
