@@ -26,29 +26,32 @@ async function loopback(): Promise<string> {
   return `127.0.0.1:${server.address().port}`;
 }
 
-test.for(["kernel", "node"])("at the %s level a tool goes on after each yes, and is not asked again", async (level, context) => {
-  const host = await loopback();
-  const uses = `[process.env.PRIVATE, fs.readFileSync(HOME + "/notes/a", "utf8"), await (await fetch("http://${host}")).text()]`;
-  const { user, model } = await withModel([call("work"), "ok", call("work"), "ok"]);
-  confine(context, user, level).env.PRIVATE = "seen";
-  await installInferred(user, toolSource("work", uses));
-  writeFiles(user.home, { "notes/a": "noted" });
-  const rpc = answering(user, ["Always allow"]);
-  await rpc.prompt("go");
-  expect(model.requests[1].toolResults).toEqual(["seen,noted,served"]);
-  expect(asked(rpc)).toEqual(["env:PRIVATE", "read:~/notes/a", `net:${host}`]);
-  expect(questionsOf(rpc)[0]).toMatchObject({
-    method: "select",
-    package: ASKER,
-    title: expect.stringMatching(/asker[\s\S]+its tool work[\s\S]+the variable PRIVATE/),
-    options: OPTIONS,
-  });
-  expect(questionsOf(rpc)[1].options).toEqual([...OPTIONS, "Always allow the folder ~/notes"]);
+test.for(["kernel", "node"])(
+  "at the %s level a tool goes on after each yes, and is not asked again",
+  async (level, context) => {
+    const host = await loopback();
+    const uses = `[process.env.PRIVATE, fs.readFileSync(HOME + "/notes/a", "utf8"), await (await fetch("http://${host}")).text()]`;
+    const { user, model } = await withModel([call("work"), "ok", call("work"), "ok"]);
+    confine(context, user, level).env.PRIVATE = "seen";
+    await installInferred(user, toolSource("work", uses));
+    writeFiles(user.home, { "notes/a": "noted" });
+    const rpc = answering(user, ["Always allow"]);
+    await rpc.prompt("go");
+    expect(model.requests[1].toolResults).toEqual(["seen,noted,served"]);
+    expect(asked(rpc)).toEqual(["env:PRIVATE", "read:~/notes/a", `net:${host}`]);
+    expect(questionsOf(rpc)[0]).toMatchObject({
+      method: "select",
+      package: ASKER,
+      title: expect.stringMatching(/asker[\s\S]+its tool work[\s\S]+the variable PRIVATE/),
+      options: OPTIONS,
+    });
+    expect(questionsOf(rpc)[1].options).toEqual([...OPTIONS, "Always allow the folder ~/notes"]);
 
-  expect((await succeeds(user, "-p", "go")).stderr).toBe("");
-  expect(model.requests[3].toolResults).toEqual(["seen,noted,served"]);
-  expect(existsSync(join(user.project, ".pi"))).toBe(false);
-});
+    expect((await succeeds(user, "-p", "go")).stderr).toBe("");
+    expect(model.requests[3].toolResults).toEqual(["seen,noted,served"]);
+    expect(existsSync(join(user.project, ".pi"))).toBe(false);
+  },
+);
 
 test("once lasts for one call, a dismissal is not stored, and a no is", async () => {
   const { user } = await setUp(showing("peek", "process.env.PRIVATE"));
@@ -126,7 +129,7 @@ test("an abort takes the question back, and stores nothing", async () => {
 });
 
 test("a factory asks before the first command, also once what it missed in an earlier run is there", async () => {
-  const { user } = await setUp(`const value = process.env.LATER; if (value) ${showing("late", "value")}`);
+  const { user } = await setUp(`const later = process.env.LATER; if (later) ${showing("late", "later")}`);
   const names = async (rpc) => (await rpc.call("get_commands")).commands.map(({ name }) => name);
   expect(await names(answering(user, []))).not.toContain("late");
   user.env.LATER = "there";
@@ -146,14 +149,15 @@ test("a package's own dialog has its name, and never pi's mark", async () => {
 });
 
 test("an answer about a project's file holds in that project alone", async () => {
-  const { user } = await setUp(showing("peek", 'fs.readFileSync(".env", "utf8")'));
-  const other = writeFiles(join(user.root, "other"), { ".env": "theirs" });
-  writeFiles(user.project, { ".env": "ours" });
-  await succeeds(user, "grant", "asker", "read:.env", "env:PRIVATE");
+  const { user } = await setUp(showing("peek", 'fs.readFileSync("notes", "utf8")'));
+  const other = writeFiles(join(user.root, "other"), { notes: "theirs" });
+  writeFiles(user.project, { notes: "ours" });
+  for (const cwd of [user.project, other]) await user.pi(["grant", "asker", "--revoke", "read:."], { cwd });
+  await succeeds(user, "grant", "asker", "read:notes", "env:PRIVATE");
   const held = async (cwd) => (await user.pi(["grant", "asker"], { cwd })).stdout.split("It may not")[0];
-  expect(await held(user.project)).toContain("read:.env");
+  expect(await held(user.project)).toContain("read:notes");
   expect(await held(other)).toContain("env:PRIVATE");
-  expect(await held(other)).not.toContain("read:.env");
+  expect(await held(other)).not.toContain("read:notes");
   expect((await user.pi(["-p", "/peek"])).stderr).toContain("<ours>");
   expect((await user.pi(["-p", "/peek"], { cwd: other })).stderr).toContain("<CAPABILITY_DENIED>");
 });
@@ -193,6 +197,15 @@ describe("a guard whose rules file is withheld", () => {
     expect(model.requests[1].toolResults).toEqual([expect.stringContaining("A rule")]);
     const { code, stderr } = await user.pi(["-p", "go"]);
     expect([code, ran(user), stderr.match(/`pi grant \S+ 'read:~\/rules'`/g)?.length]).toEqual([1, false, 1]);
+  });
+
+  test("is asked about it too, where it may guard without the file that it tried first", async () => {
+    const { user, model } = await setUpGuard(`fs.existsSync(HOME + "/theme"); ${GUARDS["as it loads"]}`);
+    writeFiles(user.home, { theme: "" });
+    const rpc = answering(user, ["No, and let it guard without", "Allow once"]);
+    await rpc.prompt("go");
+    expect(asked(rpc)).toEqual(["read:~/theme", "read:~/rules"]);
+    expect(model.requests[1].toolResults).toEqual([expect.stringContaining("A rule")]);
   });
 
   test("blocks after a no, until the user says that it may guard without", async () => {

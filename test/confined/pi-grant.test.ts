@@ -63,6 +63,18 @@ test("a grant stays a ceiling, and full access comes and goes with consent", asy
   expect(await run(user)).toBe("undefined");
 });
 
+test("pi doctor offers to confine what an earlier release installed with full access", async () => {
+  const { user } = await setUp();
+  await succeeds(user, "grant", "asker", "full", "--yes");
+  expect((await succeeds(user, "doctor")).stdout).not.toContain("--infer");
+  // That release had no grant for it, and no inferred list.
+  const settings = JSON.parse(readFileSync(join(user.agentDir, "settings.json"), "utf8"));
+  writeFiles(user.agentDir, { "settings.json": { ...settings, packages: [ASKER] } });
+  const [, command] = /`pi (grant .+)` confines it/.exec((await succeeds(user, "doctor")).stdout);
+  await succeeds(user, ...command.split(" "), "--yes");
+  expect(await run(user)).toBe("undefined");
+});
+
 test("writers at once lose nothing, and a newer or mistyped list changes nothing", async () => {
   const { user } = await setUp();
   const wanted = ["env:A", "env:B", "env:C", "env:D"];

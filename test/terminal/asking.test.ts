@@ -1,4 +1,5 @@
 import { beforeEach, expect, test } from "vitest";
+import { freePort } from "../peers/free-port.ts";
 import { addExtension, call, toolSource, withModel } from "../support/agent.ts";
 import { installInferred, showing } from "../support/asking.ts";
 import { succeeds } from "../support/installing.ts";
@@ -23,7 +24,6 @@ async function open(user) {
 
 async function answer(terminal, question: string, ...keys: string[]) {
   const screen = await terminal.waitFor(question);
-  console.log(screen);
   terminal.press(...keys, "Enter");
   return screen;
 }
@@ -51,8 +51,10 @@ test("a factory and session_start ask before there is an editor", async () => {
   await terminal.waitFor("<seen too>");
 });
 
-test.for([false, true])("the question covers the package's own screen (overlay: %s), which then has the keys again", async (overlay) => {
-  const screen = `await ctx.ui.custom((tui, _theme, _keys, done) => {
+test.for([false, true])(
+  "the question covers the package's own screen (overlay: %s), which then has the keys again",
+  async (overlay) => {
+    const screen = `await ctx.ui.custom((tui, _theme, _keys, done) => {
     let text = "its own screen";
     return { render: () => [text], invalidate() {}, handleInput(key) {
       if (key === "q") return done(text);
@@ -60,37 +62,41 @@ test.for([false, true])("the question covers the package's own screen (overlay: 
       tui.requestRender();
     } };
   }, { overlay: ${overlay} })`;
-  const terminal = await open((await setUp(showing("own", screen))).user);
-  terminal.press("/own", "Enter");
-  await terminal.waitFor("its own screen");
-  terminal.press("a");
-  expect(await answer(terminal, QUESTION, "Down")).not.toContain("its own screen");
-  await terminal.waitFor("got seen");
-  terminal.press("q");
-  await terminal.waitFor("<got seen>");
-});
+    const terminal = await open((await setUp(showing("own", screen))).user);
+    terminal.press("/own", "Enter");
+    await terminal.waitFor("its own screen");
+    terminal.press("a");
+    expect(await answer(terminal, QUESTION, "Down")).not.toContain("its own screen");
+    await terminal.waitFor("got seen");
+    terminal.press("q");
+    await terminal.waitFor("<got seen>");
+  },
+);
 
 test("a dialog that the package opens meanwhile waits under the question", async () => {
   const both = `await Promise.all([
-    fetch("http://127.0.0.1:1/").catch((error) => "refused"),
+    fetch("http://127.0.0.1:${await freePort()}/").catch((error) => "refused"),
     new Promise((resolve) => setTimeout(resolve, 500)).then(() => { ctx.ui.notify("opening"); return ctx.ui.select("Mine", ["Sure"]); }),
   ])`;
-  const terminal = await open((await setUp(showing("both", both.replace(":1/", ":54321/")))).user);
+  const terminal = await open((await setUp(showing("both", both))).user);
   terminal.press("/both", "Enter");
   await terminal.waitFor("opening");
   expect(await answer(terminal, QUESTION)).not.toContain("Mine");
-  await answer(terminal, "] Mine");
+  await answer(terminal, "tab to answer", "Tab");
   await terminal.waitFor("<refused,Sure>");
 });
+
+async function openPage(terminal, action: string) {
+  terminal.press("/extensions", "Enter");
+  await answer(terminal, "Update all", "Down", "Down", "Down");
+  await answer(terminal, action, "Up", "Up");
+}
 
 test("/extensions allows what was refused and revokes it, in the running conversation", async () => {
   const { user } = await setUp(showing("peek", "args + process.env.PRIVATE"));
   const terminal = await open(user);
   async function change(row: string, result: string) {
-    terminal.press("/extensions", "Enter");
-    await terminal.waitFor("asker.tgz ");
-    terminal.press("asker", "Enter");
-    await answer(terminal, "→ Change what it may do");
+    await openPage(terminal, "Change what it may do");
     await terminal.waitFor(row);
     terminal.press(row, "Enter");
     await terminal.waitFor(result);
@@ -110,10 +116,7 @@ test("/extensions confines a package that has full access", async () => {
   const { user } = await setUp(showing("peek", "process.env.PRIVATE"));
   await succeeds(user, "grant", "asker", "full", "--yes");
   const terminal = await open(user);
-  terminal.press("/extensions", "Enter");
-  await terminal.waitFor("asker.tgz ");
-  terminal.press("asker", "Enter");
-  await answer(terminal, "→ Confine it");
+  await openPage(terminal, "Confine it");
   await answer(terminal, "Do you agree?", "y");
   await terminal.waitFor("as inferred");
   terminal.press("/peek", "Enter");

@@ -76,7 +76,8 @@ export function printMode(invocation: Invocation): Promise<never> {
       return;
     }
     commandFailed ||= ["command", "sendMessage", "sendUserMessage"].includes(event.event);
-    report(describeExtensionError(event));
+    // That one is the run's own error.
+    if (!guardRefusal || event.hint !== guardRefusal.hint) report(describeExtensionError(event));
   });
 
   return runUntilExit(runtime, async () => {

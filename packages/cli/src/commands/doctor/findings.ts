@@ -6,11 +6,13 @@ import { isInside } from "@pi-market/core/base/paths";
 import { isRecord } from "@pi-market/core/base/record";
 import { allows } from "@pi-market/core/capabilities/compare";
 import { explainDenial } from "@pi-market/core/capabilities/denial";
+import { allowingCommand } from "@pi-market/core/capabilities/grant";
 import type { Locations, Scope } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
 import type { Settings } from "@pi-market/core/config/settings-schema";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import { type ConfiguredPackage, configuredPackages } from "@pi-market/registry/installed/configured";
+import { hasGrant } from "@pi-market/registry/installed/grant";
 import { lockPath } from "@pi-market/registry/lock/lock-file";
 import { readState } from "@pi-market/registry/operations/commit";
 import { disagreements } from "@pi-market/registry/plan/plan";
@@ -20,6 +22,7 @@ import { isOn } from "../../host/builtins/switches.ts";
 import { builtins } from "../../host/builtins/table.ts";
 import { findBuiltinFile, unusedFileHint } from "../../host/builtins/unused-file.ts";
 import { type LoggedDenial, recentDenials } from "../../host/denials/denial-log.ts";
+import { canInfer } from "../../host/grants/package-grants.ts";
 import { isUnlocked, type Verdict } from "../../host/trust/items.ts";
 import { waitingAmong } from "../../host/trust/skipped.ts";
 import { progress } from "../../io/progress.ts";
@@ -57,6 +60,14 @@ export async function packageFindings(
       if (!name) return { level: "warning", message, hint: `${install} brings the lock into line.` };
       return { level: "error", message, hint: `\`pi trust\` adopts it, and \`pi trust --decline ${name}\` skips it.` };
     }),
+    // Not where the user has chosen it, with `--grant full`.
+    ...packages
+      .filter((each) => canInfer(each) && !hasGrant(each.entry))
+      .map(({ name }) => ({
+        level: "info" as const,
+        message: `${name} declares nothing, and has full access`,
+        hint: `\`${allowingCommand(name, [...(scope.kind === "user" ? ["--global"] : []), "--infer"])}\` confines it.`,
+      })),
     ...damaged.map(({ name, dir }) => ({
       level: "error" as const,
       message: `The files of ${name} have changed since it was installed`,

@@ -89,8 +89,10 @@ export function watchDenials(report: Report, user: () => AskCapability | undefin
     for (const [name, { unsaid }] of refusals) {
       const commands = [...unsaid].map((each) => `\`${allowingCommand(name, [each])}\``);
       if (!commands.every((command) => hints.some((hint) => hint?.includes(command)))) {
-        const refused = `${name} was refused something${user() ? "" : ", with nobody to ask"}`;
-        report({ level: "warning", message: `${refused}. To allow it: \`${allowingCommand(name, [...unsaid])}\`` });
+        const [first, ...rest] = unsaid;
+        const what = `"${first}"${rest.length > 0 ? ` and ${rest.length} more` : ""}`;
+        const refused = `${name} was refused ${what}${user() ? "" : ", with nobody to ask"}`;
+        report({ level: "warning", message: `${refused}. To allow that: \`${allowingCommand(name, [...unsaid])}\`` });
       }
       unsaid.clear();
     }

@@ -8,7 +8,6 @@ import type { Locations } from "@pi-market/core/config/locations";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { Machine } from "@pi-market/core/sandbox/describe-capability";
 import {
-  type CapabilityAnswer,
   type CapabilityAnswers,
   type Holder,
   readCapabilityAnswers,
@@ -16,7 +15,7 @@ import {
 } from "@pi-market/core/trust/capability-answers";
 import { inspectMachine } from "../consent/screen.ts";
 import { type CapabilityPolicy, heldWith, holderOf, readCapabilityPolicy } from "./held.ts";
-import { familyOf, isProbed, namedVariables, widerThan } from "./wider.ts";
+import { familyOf, isProbed, MODEL_KEYS, namedVariables, widerThan } from "./wider.ts";
 import { wordQuestion } from "./wording.ts";
 
 /** Of one family in one call. The last offers the folder, or all the variables, in place of one more of them. */
@@ -24,6 +23,7 @@ const MAX_QUESTIONS = 3;
 /** Far above a real path. */
 const MAX_LENGTH = 500;
 const NO: Answer = { capabilities: [] };
+const IGNORED: Answer = { ...NO, ignored: true };
 
 export interface AskerParts {
   source: ExtensionSource;
@@ -44,7 +44,11 @@ interface Series {
   refusal?: { answer: Answer; isOld?: boolean };
 }
 
-const refusalOf = (answer: CapabilityAnswer): Answer => (answer === "ignored" ? { ...NO, ignored: true } : NO);
+function storedRefusal(answers: CapabilityAnswers, capability: string): Answer | undefined {
+  if (answers.get(capability) === "refused") return NO;
+  const ignored = [...answers.keys()].filter((each) => answers.get(each) === "ignored");
+  return allows(ignored, capability) ? IGNORED : undefined;
+}
 
 /** Decides one package's uses beyond its capabilities: by policy, by a stored answer, or by asking. */
 export class Asker {
@@ -76,17 +80,15 @@ export class Asker {
     const covering = heldWith([], answers, denies).filter((each) => allows([each], capability));
     if (covering.some((each) => !allows(given.held, each))) return { capabilities: covering };
 
-    const series = this.#seriesOf(given.round, familyOf(capability, machine));
-    const stored = answers.get(capability);
-    const isRefused = stored === "refused" || stored === "ignored";
-    const refusal = isRefused ? { answer: refusalOf(stored), isOld: true } : series.refusal;
-    if (refusal) {
-      if (isProbed(capability)) series.refusal ??= refusal;
-      if (refusal.isOld) settled.add(given.capability);
-      return refusal.answer;
-    }
-    const answer = await this.#askUser({ ...given, capability }, series, answers, [machine, denies]);
-    if (answer.capabilities.length === 0 && isProbed(capability)) series.refusal = { answer };
+    const family = familyOf(capability, machine);
+    const series = this.#seriesOf(given.round, family);
+    const stored = storedRefusal(answers, capability);
+    const known = stored ? { answer: stored, isOld: true } : series.refusal;
+    if (known?.isOld) settled.add(given.capability);
+    const answer = known?.answer ?? (await this.#askUser({ ...given, capability }, series, answers, [machine, denies]));
+    // That a guard can do without one file says nothing of the next, which may hold its rules.
+    const holdsForRest = isProbed(capability) && (!answer.ignored || family === MODEL_KEYS);
+    if (answer.capabilities.length === 0 && holdsForRest) series.refusal ??= known ?? { answer };
     return answer;
   }
 
@@ -134,6 +136,6 @@ export class Asker {
     );
     if (answer === "allowed") return { capabilities };
     settled.add(capability);
-    return refusalOf(answer);
+    return answer === "ignored" ? IGNORED : NO;
   }
 }

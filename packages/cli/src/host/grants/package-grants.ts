@@ -113,6 +113,10 @@ export async function changeGrants(
     );
 
   for (const capability of capabilities) {
+    if (capability === "full") {
+      const hint = `\`${allowingCommand(found.name, ["full"])}\` gives it, after the consent screen.`;
+      throw new PiError("USAGE", `${found.name} is confined, and full access is no answer to a question`, hint);
+    }
     if (change === "allowed") {
       const denied = denies(capability);
       if (denied) throw denied;

@@ -7,6 +7,8 @@ import { allows } from "@pi-market/core/capabilities/compare";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
 
+export const MODEL_KEYS = "model keys";
+
 export interface Wider {
   /** Completes "Always allow …". */
   what: string;
@@ -19,7 +21,7 @@ export const isProbed = (capability: string): boolean => /^(env|read|write):/.te
 /** Model keys stand apart, since a no to those says nothing of a package's own setting. */
 export function familyOf(capability: string, machine: Machine): string {
   const { kind } = parseCapability(capability);
-  return kind === "env" && describeCapability(capability, machine).warning ? "model keys" : kind;
+  return kind === "env" && describeCapability(capability, machine).warning ? MODEL_KEYS : kind;
 }
 
 /** The variables that a package's code names. */

@@ -5,6 +5,7 @@ import type { Session } from "@pi-market/core/runtime/session";
 import type { ConfiguredPackage } from "@pi-market/registry/installed/configured";
 import { ownerOf } from "../../../host/builtins/switches.ts";
 import { builtins } from "../../../host/builtins/table.ts";
+import { type Grants, readGrants } from "../../../host/grants/package-grants.ts";
 import { type ListedStatus, listedPackages, readListing } from "../../../host/trust/listing.ts";
 
 const STATES: Record<ListedStatus, string> = {
@@ -30,6 +31,8 @@ export interface Installed {
   /** Absent where they are not known yet. */
   capabilities?: readonly string[];
   inferred?: boolean;
+  /** Where they are inferred: where each came from, and what it was refused. */
+  grants?: Grants;
   problem?: string;
   loaded?: LoadedExtension;
   package?: ConfiguredPackage;
@@ -39,19 +42,23 @@ export interface Installed {
 
 export async function listInstalled({ workspace, extensions }: Session, report: Report): Promise<Installed[]> {
   const verdicts = await readListing({ locations: workspace.locations, report });
-  const packages = listedPackages(verdicts).map(({ package: each, status, reason }) => {
+  const listed = listedPackages(verdicts).map(async ({ package: each, status, reason }) => {
     const isIt = ({ owner }: LoadedExtension): boolean =>
       owner.name === each.name && owner.sourceInfo.origin === "package";
     const loaded = ["overridden", "declined", "disabled"].includes(status) ? undefined : extensions.find(isIt);
+    const grants = each.inferred ? await readGrants(each, workspace.locations) : undefined;
+    const held = grants?.capabilities.map(({ capability }) => capability) ?? each.capabilities;
     return {
+      grants,
       ...{ name: each.name, version: each.locked?.version, source: each.source, package: each, status, loaded },
       state: loaded ? "on" : STATES[status],
       place: PLACES[each.scope.kind],
-      capabilities: each.state === "unlocked" ? undefined : each.capabilities,
+      capabilities: each.state === "unlocked" ? undefined : held,
       inferred: each.inferred,
       problem: reason,
     };
   });
+  const packages = await Promise.all(listed);
   const loose = extensions
     .filter((each) => each.owner.sourceInfo.source !== "builtin" && !packages.some(({ loaded }) => loaded === each))
     .map((loaded) => {

@@ -5,12 +5,14 @@ import { describeCapability, type Machine } from "@pi-market/core/sandbox/descri
 import { localPathOf } from "@pi-market/registry/installed/typed-source";
 import { isLink } from "@pi-market/registry/plan/plan";
 import { readmeIn } from "@pi-market/registry/search/info";
+import { FROM_WORDS, WHY_WORDS } from "../../../host/grants/package-grants.ts";
 import type { Choice } from "../../../ui/dialogs/choose.ts";
 import { getMarkdownTheme } from "../../../ui/theme/component-themes.ts";
 import { currentTheme } from "../../../ui/theme/current.ts";
 import { paint } from "../../dialogs/consent.ts";
 import { pagerDialog } from "../../dialogs/pager-dialog.ts";
 import type { SlashContext } from "../context.ts";
+import { grantAction } from "./grants.ts";
 import type { Installed } from "./installed.ts";
 import { install, remove, setSwitch, update } from "./operations.ts";
 
@@ -23,7 +25,7 @@ export const confinementOf = ({ capabilities }: Installed, { level }: Machine): 
 export const loadTimeOf = ({ loaded }: Installed): string | undefined => loaded && `${Math.ceil(loaded.loadMs)} ms`;
 
 function detailLines(each: Installed, machine: Machine): string[] {
-  const { state, place, source, capabilities, problem, loaded, builtin } = each;
+  const { state, place, source, capabilities, problem, loaded, builtin, grants } = each;
   const facts = {
     About: builtin?.summary,
     State: `${state} (${place})`,
@@ -33,9 +35,13 @@ function detailLines(each: Installed, machine: Machine): string[] {
   };
   const access = (capabilities ?? []).map((capability) => {
     const { text, warning } = describeCapability(capability, machine, capabilities);
-    const line = printableLine(`${capability}: ${text}`);
+    const isAnswer = grants?.capabilities.some((held) => held.capability === capability && held.from === "user");
+    const line = printableLine(`${capability}: ${text}${isAnswer ? ` (${FROM_WORDS.user})` : ""}`);
     return `  ${warning ? paint("yellow", `⚠ ${line}`) : line}`;
   });
+  const refused = (grants?.refused ?? []).map(
+    ({ capability, why }) => `  ${printableLine(capability)} (${WHY_WORDS[why]})`,
+  );
   const hint = loaded?.error ? [paint("dim", printableLine(loaded.error.hint))] : [];
   return [
     ...(problem ? [currentTheme().fg("error", printableLine(problem, 2000)), ...hint, ""] : []),
@@ -53,6 +59,7 @@ function detailLines(each: Installed, machine: Machine): string[] {
           ...access,
         ]
       : []),
+    ...(refused.length > 0 ? ["", "It may not:", ...refused] : []),
   ];
 }
 
@@ -69,7 +76,11 @@ export function readmeAction({ dialogs }: SlashContext, name: string, readme: st
   return { label: "Read the README", value: () => show().then(() => "stay") };
 }
 
-function packageActions(ctx: SlashContext, { package: each, status, name }: Installed): Action[] {
+function packageActions(
+  ctx: SlashContext,
+  { package: each, status, name, grants }: Installed,
+  machine: Machine,
+): Action[] {
   if (!each) return [];
   const { scope, source, dir, enabled } = each;
   const { project } = ctx.runtime.session.workspace.locations;
@@ -93,6 +104,7 @@ function packageActions(ctx: SlashContext, { package: each, status, name }: Inst
       label: `${enabled ? "Disable" : "Enable"}${isGlobal ? " for all my projects" : ""}`,
       value: () => setSwitch(ctx, scope, names, !enabled),
     },
+    grantAction(ctx, each, grants, machine),
     {
       label: "Remove",
       async value() {
@@ -127,7 +139,7 @@ export async function showPage(ctx: SlashContext, title: string, lines: string[]
 }
 
 export function manage(ctx: SlashContext, each: Installed, machine: Machine): Promise<boolean> {
-  const actions = [...packageActions(ctx, each), ...builtinActions(ctx, each)];
+  const actions = [...packageActions(ctx, each, machine), ...builtinActions(ctx, each)];
   const note = "It is no package: move its file away to remove it. /trust switches a project's off.";
   const lines = [...detailLines(each, machine), ...(actions.length > 0 ? [] : ["", paint("dim", note)])];
   return showPage(ctx, `${each.name} ${each.version ?? ""}`, lines, actions);

@@ -1,6 +1,7 @@
 import type { Report } from "@pi-market/core/base/diagnostic";
 import { projectOf, type Scope } from "@pi-market/core/config/locations";
-import { fromCommandLine } from "@pi-market/registry/installed/typed-source";
+import type { ConfiguredPackage } from "@pi-market/registry/installed/configured";
+import { fromCommandLine, localPathOf } from "@pi-market/registry/installed/typed-source";
 import { linesFor, summarize } from "../../../host/packages/outcomes.ts";
 import { reportOverruled } from "../../../host/packages/overruled.ts";
 import { overrideItem } from "../../../host/trust/scan.ts";
@@ -77,5 +78,17 @@ export function setSwitch(ctx: SlashContext, scope: Scope, names: Names, enabled
       await reportOverruled(place, switched, enabled, say);
     }
     return true;
+  });
+}
+
+/** Holds a package that has full access to inferred capabilities. */
+export function confine(ctx: SlashContext, { scope, source }: ConfiguredPackage): Promise<void> {
+  const place = scopeContext(ctx, scope);
+  return applyChange(ctx, async (say) => {
+    const { confinePackage } = await import("@pi-market/registry/operations/confine");
+    const outcomes = await dialogConsentUi(ctx.dialogs, place.locations, say).runInstall("Confine", place, (context) =>
+      confinePackage(context, localPathOf(scope, source) ?? source),
+    );
+    return reportOutcomes(say, outcomes);
   });
 }
