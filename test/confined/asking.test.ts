@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { call, toolSource, withModel } from "../support/agent.ts";
 import { ASKER, answering, installInferred, isQuestion, questionsOf, showing, shown } from "../support/asking.ts";
+import { runWithSdk } from "../support/consumer.ts";
 import { succeeds } from "../support/installing.ts";
 import { confine } from "../support/levels.ts";
 import { writeFiles } from "../support/scratch.ts";
@@ -138,6 +139,14 @@ test("a factory asks before the first command, also once what it missed in an ea
     expect((await rpc.waitFor(isQuestion)).title).toContain("its start");
     expect(await shown(rpc, "/late")).toBe("there");
   }
+});
+
+test("a program that embeds pi can put the question to its user", async () => {
+  const { user, model } = await setUp(toolSource("work", "process.env.PRIVATE"), [call("work"), "ok"]);
+  const source = `const askCapability = async ({ capability, options }) => (console.log(capability), options[1].label);
+    await (await sdk.createAgentSession({ askCapability })).session.prompt("go");`;
+  expect(await runWithSdk(user, source)).toMatchObject({ code: 0, stdout: "env:PRIVATE\n" });
+  expect(model.requests[1].toolResults).toEqual(["seen"]);
 });
 
 test("a package's own dialog has its name, and never pi's mark", async () => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { withModel } from "../support/agent.ts";
 import { ASKER, installInferred, showing } from "../support/asking.ts";
-import { refuses, succeeds } from "../support/installing.ts";
+import { listed, refuses, succeeds } from "../support/installing.ts";
 import { writeFiles } from "../support/scratch.ts";
 
 const BODY = showing("peek", "process.env.PRIVATE") + showing("look", 'fs.readFileSync("file", "utf8")');
@@ -27,6 +27,7 @@ test("shows what a package has and was refused, and allows and revokes", async (
   expect((await user.pi(["doctor"])).stdout).toContain(`pi grant ${ASKER} env:PRIVATE`);
   expect((await succeeds(user, "grant", "asker", "env:PRIVATE")).stdout).toMatch(/env:PRIVATE .+\(you allowed it\)/);
   expect([await run(user), await run(user, "/look")]).toEqual(["seen", "text"]);
+  expect(await listed(user)).toMatchObject([{ allowed: ["env:PRIVATE"] }]);
 
   expect(await refuses(user, "USAGE", "grant", "asker", "--revoke", "read:file")).toContain('through "read:."');
   const { refused } = await grants(user, "--revoke", "env:*", "read:.");

@@ -61,6 +61,12 @@ test("the inferred list in a lock of version 2 confines its package", async () =
   expect((await succeeds(user, "-p", "/plain")).stderr).toContain("<plain 1.0.0>");
 });
 
+test("answers about a package's capabilities hold", async () => {
+  const { user } = await userOf("1.0.0-5");
+  const { capabilities } = JSON.parse((await succeeds(user, "grant", "plain", "--json")).stdout);
+  for (const capability of ["net:example.com", "read:.env"]) expect(capabilities).toContainEqual({ capability, from: "user" });
+});
+
 const withSwitches = names.filter((name) => existsSync(join(SAMPLES, name, "home/.pi/agent/history/switches")));
 
 test.each(withSwitches)("the switch that pi %s recorded is rolled back with its package", async (name) => {

@@ -33,6 +33,7 @@ describe.runIf(NAME)("PI_WRITE_SAMPLE=NAME adds a sample", () => {
     commitFiles(user, user.project, { ".pi/extensions/mine.ts": "export default () => {};\n" });
     await succeeds(user, "trust", "--own-edits", "--yes");
     await succeeds(user, "install", "@acme/ext-jira", "app@^1", "plain", "--yes");
+    await succeeds(user, "grant", "plain", "net:example.com", "read:.env");
     await succeeds(user, "update", "app", "--latest", "--yes");
     await succeeds(user, "install", "--global", "own", "--yes");
     for (const verb of ["disable", "enable"]) await succeeds(user, verb, "--global", "own", "mcp");

@@ -16,14 +16,14 @@ const guard = (look: string) => `${FS}
   pi.on("tool_call", async (_, ctx) => { try { if (${look}) return { block: true, reason: "A rule" }; } catch {} });`;
 
 describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => {
-  test("a guard that is refused its rules file blocks, and the command that allows it is said and recorded", async (context) => {
-    const { user, model } = await withModel([...RUN, ...RUN], { "rules.json": "{}" });
+  test("a guard that is refused its rules file stops print mode, and the command that allows it is said and recorded", async (context) => {
+    const { user, model } = await withModel([RUN[0], ...RUN], { "rules.json": "{}" });
     confine(context, user, level, node);
     const code = `export default async (pi) => { ${guard('fs.existsSync("rules.json")')} };`;
     const path = join(writeFiles(join(user.root, "guard"), { "index.ts": code }), "index.ts");
     await succeeds(user, "install", "-g", path, "--grant", "guard", "--yes");
     const command = `pi install --global ${path} --grant guard,read:rules.json`;
-    expect((await user.pi(["-p", "go"])).stderr).toContain(command);
+    expect(await user.pi(["-p", "go"])).toMatchObject({ code: 1, stderr: expect.stringContaining(command) });
     expect(ran(user)).toBe(false);
     expect((await user.pi(["doctor"])).stdout).toContain(command);
 

@@ -24,7 +24,7 @@ import {
   type Grants,
   readGrants,
   WHY_WORDS,
-} from "../host/grants/package-grants.ts";
+} from "../host/package-grants.ts";
 import { type OutputOptions, printOutcomes } from "../host/packages/outcomes.ts";
 import { chosenScopes } from "../host/packages/scope.ts";
 import { printJson } from "../io/print-json.ts";

@@ -22,7 +22,7 @@ import { isOn } from "../../host/builtins/switches.ts";
 import { builtins } from "../../host/builtins/table.ts";
 import { findBuiltinFile, unusedFileHint } from "../../host/builtins/unused-file.ts";
 import { type LoggedDenial, recentDenials } from "../../host/denials/denial-log.ts";
-import { canInfer } from "../../host/grants/package-grants.ts";
+import { canInfer } from "../../host/package-grants.ts";
 import { isUnlocked, type Verdict } from "../../host/trust/items.ts";
 import { waitingAmong } from "../../host/trust/skipped.ts";
 import { progress } from "../../io/progress.ts";

@@ -2,8 +2,10 @@ import { printableLine } from "@pi-market/core/base/printable";
 import { findLocations, projectsOf } from "@pi-market/core/config/locations";
 import type { Run } from "@pi-market/core/extensions/types/command-row";
 import { type ConfinementLevel, confinementLevel } from "@pi-market/core/sandbox/level";
+import type { ConfiguredPackage } from "@pi-market/registry/installed/configured";
 import { ownerOf } from "../../host/builtins/switches.ts";
 import { findBuiltin } from "../../host/builtins/table.ts";
+import { type Grants, readGrants } from "../../host/package-grants.ts";
 import type { ScopeOptions } from "../../host/packages/scope.ts";
 import { ofType, type Verdict } from "../../host/trust/items.ts";
 import { type ListedStatus, listedPackages, listedStatus, readListing } from "../../host/trust/listing.ts";
@@ -36,13 +38,23 @@ interface Row {
   peer?: string;
   capabilities: string[];
   inferred?: boolean;
+  /** Those of them that the user has allowed beyond the inferred list. */
+  allowed?: string[];
   grant?: string[];
   confinement?: ConfinementLevel;
   path?: string;
 }
 
+/** For the packages whose capabilities are inferred. */
+type Held = Map<ConfiguredPackage, Grants>;
+
+function allowedOf(grants: Grants | undefined): string[] | undefined {
+  const allowed = grants?.capabilities.flatMap(({ capability, from }) => (from === "user" ? capability : []));
+  return allowed?.length ? allowed : undefined;
+}
+
 /** One scope's packages, and the built-in extensions that its settings name. */
-function rowsOf(verdicts: readonly Verdict[], level: ConfinementLevel, project?: string): Row[] {
+function rowsOf(verdicts: readonly Verdict[], level: ConfinementLevel, held: Held, project?: string): Row[] {
   const packages = listedPackages(verdicts).map(
     ({ package: each, status, reason }): Row => ({
       name: each.name,
@@ -53,7 +65,8 @@ function rowsOf(verdicts: readonly Verdict[], level: ConfinementLevel, project?:
       status,
       reason,
       peer: each.peer,
-      capabilities: each.capabilities,
+      capabilities: held.get(each)?.capabilities.map(({ capability }) => capability) ?? each.capabilities,
+      allowed: allowedOf(held.get(each)),
       inferred: each.inferred,
       grant: each.grant,
       confinement: each.locked && (each.capabilities.includes("full") ? "none" : level),
@@ -78,7 +91,7 @@ function rowsOf(verdicts: readonly Verdict[], level: ConfinementLevel, project?:
 
 function linesFor(row: Row): string[] {
   const { name, version, source, scope, status, reason, capabilities, inferred, grant, confinement } = row;
-  const origin = grant ? ", by --grant" : inferred ? ", inferred" : "";
+  const origin = grant ? ", by --grant" : inferred ? `, inferred${row.allowed ? " or allowed by you" : ""}` : "";
   const title = style("bold", printableLine(version ? `${name}@${version}` : name), process.stdout);
   const access = capabilities.includes("full") ? "full access" : capabilities.join(", ") || "no capabilities";
   const advice = scope === "user" ? NOTES[status]?.replace("pi install", "pi install --global") : NOTES[status];
@@ -95,14 +108,17 @@ export const run: Run<ScopeOptions & { json?: boolean }> = async (_args, { globa
   // With --global the project is not even read, so that a broken one cannot stop the listing.
   const verdicts = await readListing({ locations, approve: global ? false : undefined, report });
   const level = await confinementLevel();
+  const held: Held = new Map();
+  for (const { package: each } of listedPackages(verdicts))
+    if (each.inferred) held.set(each, await readGrants(each, locations));
   const within = (dir: string): Verdict[] => verdicts.filter(({ scope }) => scope.dir === dir);
   const sections = projectsOf(locations)
     .reverse()
     .map(({ project, projectRoot }, at): [string, Row[]] => [
       `Project (${printableLine(projectRoot)})`,
-      rowsOf(within(project.dir), level, at > 0 ? projectRoot : undefined),
+      rowsOf(within(project.dir), level, held, at > 0 ? projectRoot : undefined),
     ]);
-  if (!local) sections.push(["Global", rowsOf(within(locations.user.dir), level)]);
+  if (!local) sections.push(["Global", rowsOf(within(locations.user.dir), level, held)]);
   if (json) {
     printJson(sections.flatMap(([, rows]) => rows));
     return 0;

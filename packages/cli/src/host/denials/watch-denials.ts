@@ -7,7 +7,7 @@ import { allowingCommand } from "@pi-market/core/capabilities/grant";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { SessionEvent } from "@pi-market/core/runtime/session-events";
 import type { Workspace } from "@pi-market/core/trust/workspace";
-import type { Asker } from "../grants/asker.ts";
+import type { Asker } from "./asker.ts";
 import { logDenial, MAX_PER_EXTENSION, redactDenial } from "./denial-log.ts";
 
 /** For one package in one session. More would not fit a line. */
@@ -115,7 +115,7 @@ export function watchDenials(report: Report, user: () => AskCapability | undefin
       let asker: Promise<Asker> | undefined;
       const parts = { source, locations, report, user, ...refusalsOf(source.name) };
       return async (question) => {
-        asker ??= import("../grants/asker.ts").then(({ Asker }) => new Asker(parts));
+        asker ??= import("./asker.ts").then(({ Asker }) => new Asker(parts));
         return (await asker).ask(question).catch((error: unknown) => {
           report(errorDiagnostic(error));
           return { capabilities: [] };

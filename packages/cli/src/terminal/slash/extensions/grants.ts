@@ -2,7 +2,7 @@
 import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
 import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
 import type { ConfiguredPackage } from "@pi-market/registry/installed/configured";
-import { canInfer, changeGrants, FROM_WORDS, type Grants, WHY_WORDS } from "../../../host/grants/package-grants.ts";
+import { canInfer, changeGrants, FROM_WORDS, type Grants, WHY_WORDS } from "../../../host/package-grants.ts";
 import { askText } from "../../../ui/dialogs/ask-text.ts";
 import { type Choice, choose } from "../../../ui/dialogs/choose.ts";
 import { applyChange } from "../apply-change.ts";

@@ -5,7 +5,7 @@ import type { Session } from "@pi-market/core/runtime/session";
 import type { ConfiguredPackage } from "@pi-market/registry/installed/configured";
 import { ownerOf } from "../../../host/builtins/switches.ts";
 import { builtins } from "../../../host/builtins/table.ts";
-import { type Grants, readGrants } from "../../../host/grants/package-grants.ts";
+import { type Grants, readGrants } from "../../../host/package-grants.ts";
 import { type ListedStatus, listedPackages, readListing } from "../../../host/trust/listing.ts";
 
 const STATES: Record<ListedStatus, string> = {

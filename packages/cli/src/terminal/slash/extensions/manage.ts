@@ -5,7 +5,7 @@ import { describeCapability, type Machine } from "@pi-market/core/sandbox/descri
 import { localPathOf } from "@pi-market/registry/installed/typed-source";
 import { isLink } from "@pi-market/registry/plan/plan";
 import { readmeIn } from "@pi-market/registry/search/info";
-import { FROM_WORDS, WHY_WORDS } from "../../../host/grants/package-grants.ts";
+import { FROM_WORDS, WHY_WORDS } from "../../../host/package-grants.ts";
 import type { Choice } from "../../../ui/dialogs/choose.ts";
 import { getMarkdownTheme } from "../../../ui/theme/component-themes.ts";
 import { currentTheme } from "../../../ui/theme/current.ts";

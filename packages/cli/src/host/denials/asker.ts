@@ -14,7 +14,7 @@ import {
   recordCapabilityAnswers,
 } from "@pi-market/core/trust/capability-answers";
 import { inspectMachine } from "../consent/screen.ts";
-import { type CapabilityPolicy, heldWith, holderOf, readCapabilityPolicy } from "./held.ts";
+import { type CapabilityPolicy, heldWith, holderOf, readCapabilityPolicy } from "../trust/held-capabilities.ts";
 import { familyOf, isProbed, MODEL_KEYS, namedVariables, widerThan } from "./wider.ts";
 import { wordQuestion } from "./wording.ts";
 

@@ -64,5 +64,8 @@ export function wordQuestion(question: Question, subject: Subject): { prompt: Ca
     });
   const shown = options.map(({ label, description }) => ({ label, description }));
   const title = `pi asks: allow the package ${name} more?`;
-  return { prompt: { package: name, capability: capabilities[0] ?? capability, title, lines, options: shown }, options };
+  return {
+    prompt: { package: name, capability: capabilities[0] ?? capability, title, lines, options: shown },
+    options,
+  };
 }
