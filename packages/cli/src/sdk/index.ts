@@ -2,6 +2,7 @@
 import { allowSlowConnections } from "@pi-market/core/base/slow-connections";
 
 export * from "@pi-market/core";
+export type { AskCapability, CapabilityPrompt } from "@pi-market/core/capabilities/capability-prompt";
 export { ModelRegistry } from "@pi-market/core/models/registry";
 export type { PromptOptions } from "@pi-market/core/runtime/input";
 export type { SessionEvent as AgentSessionEvent } from "@pi-market/core/runtime/session-events";

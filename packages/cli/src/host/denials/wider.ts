@@ -33,9 +33,11 @@ export async function namedVariables({ sourceInfo, entries }: ExtensionSource): 
 
 function widerPath(kind: string, target: string, { projectRoot }: Machine): Wider | undefined {
   const folder = posix.dirname(target);
-  // The home folder is too much to offer, and a grant of the project holds no more than it has been refused.
+  // Neither the whole project nor the home folder is offered for one file's sake.
   if (folder === "." || isInside(resolveUserPath(projectRoot, folder), homedir())) return undefined;
-  return { what: `the folder ${folder}`, capabilities: [`${kind}:${folder}`] };
+  const capabilities = [`${kind}:${folder}`];
+  // A folder leaves out its secret files.
+  return allows(capabilities, `${kind}:${target}`) ? { what: `the folder ${folder}`, capabilities } : undefined;
 }
 
 /** `variables` are those that its code names and that it could still be given. */
