@@ -7,7 +7,7 @@ import type { Flow } from "./flow.ts";
 import { BUILT_IN_TOOLS } from "./given-values.ts";
 import type { Module } from "./module.ts";
 import { type Node, nameOf } from "./syntax.ts";
-import { namesOf, ofKind, UNKNOWN, type Value } from "./value.ts";
+import { isFixed, namesOf, ofKind, textsOf, UNKNOWN, type Value } from "./value.ts";
 
 const { pi, ui, sessionManager, modelRegistry } = access;
 const ctx = { ...access.ctx, ...access.toolCtx, ...access.commandCtx, ...access.replacedCtx };
@@ -89,6 +89,12 @@ function recordCall(flow: Flow, record: RecordUse, call: Node, name: string): vo
   } else if (/^ctx\.(compact|navigateTree)$/.test(name) && has(call.arguments.length - 1, "customInstructions")) {
     record(call, "likely", ["steer"], "instructions for a summary");
   }
+}
+
+/** Of the tools that a module registers. */
+export function toolNames(flow: Flow, { calls }: Module): string[] {
+  const registrations = calls.filter((call) => flow.calleeNames(call).includes("pi.registerTool"));
+  return registrations.flatMap((call) => textsOf(flow.field(flow.values(call.arguments[0]), "name"))).filter(isFixed);
 }
 
 export function apiUses(flow: Flow, module: Module, record: RecordUse): void {

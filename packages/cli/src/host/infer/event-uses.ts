@@ -19,42 +19,71 @@ const rowOf = (name: string): Row | undefined => (isEventName(name) ? (events[na
 /** Has every field, set. */
 const ANY_REPLY = new Proxy({ any: true }, { get: () => "set" });
 
-/** An object as a row's `replyNeeds` takes it. A field that is worked out at run time counts as set. */
-function asReply(flow: Flow, object: ObjectValue, depth = 0): object {
+/** An object as a row's `replyNeeds` takes it. `guess` stands for a field that is worked out at run time. */
+function asReply(flow: Flow, object: ObjectValue, guess: string, depth = 0): object {
   if (object.spreads.length > 0 || object.fields.has("*")) return ANY_REPLY;
   const entries = [...object.fields.keys()].flatMap((key) => {
     const [value, ...others] = flow.field([object], key);
     if (value === undefined) return [];
-    if (others.length > 0) return [[key, "set"]];
+    if (others.length > 0 || value === UNKNOWN) return [[key, guess]];
     if (typeof value !== "object") return [[key, value]];
-    return [[key, value.kind === "object" && depth === 0 ? asReply(flow, value, 1) : "set"]];
+    return [[key, value.kind === "object" && depth === 0 ? asReply(flow, value, guess, 1) : guess]];
   });
   return Object.fromEntries(entries);
 }
 
-function recordReplies(flow: Flow, record: RecordUse, call: Node, { event, handlers, isApi }: Subscription): void {
-  const { replyNeeds, ownTools } = rowOf(event) ?? {};
+/** Whether a handler begins with `if (event.toolName !== OWN) return`. */
+function mindsOwnTools(flow: Flow, handler: Value, ownTools: ReadonlySet<Value>): boolean {
+  const [first] = [ofKind("function", [handler])[0]?.node.body.body ?? []].flat();
+  if (first?.type !== "IfStatement" || first.alternate) return false;
+  const [exit] = [first.consequent.body ?? first.consequent].flat();
+  if (exit?.type !== "ReturnStatement" || flow.values(exit.argument).length > 0) return false;
+  const leavesOthers = ({ operator, left, right }: Node, depth: number): boolean => {
+    if (depth > 20) return false;
+    if (operator === "||") return leavesOthers(left, depth + 1) || leavesOthers(right, depth + 1);
+    if (operator === "&&") return leavesOthers(left, depth + 1) && leavesOthers(right, depth + 1);
+    if (!operator?.startsWith("!=") || nameOf(left) !== "toolName") return false;
+    return flow.texts(right).every((name) => ownTools.has(name));
+  };
+  return leavesOthers(first.test, 0);
+}
+
+function recordReplies(flow: Flow, record: RecordUse, call: Node, subscription: Subscription, row: Row): void {
+  const { event, handlers, isApi } = subscription;
+  const { replyNeeds, ownTools } = row;
   if (!replyNeeds) return;
   const functions = ofKind("function", handlers);
   const replies = functions.length > 0 ? functions.flatMap((each) => flow.returned(each)) : [UNKNOWN];
   const what = `that reply to ${event}`;
   for (const object of ofKind("object", replies)) {
-    const reply = asReply(flow, object);
-    const certainty = isApi && reply !== ANY_REPLY ? "sure" : "likely";
-    if (Object.keys(reply).length > 0) record(object.node ?? call, certainty, replyNeeds(reply), what, ownTools);
+    // Either can need more: a shell's result that may be a success is no mere refusal.
+    for (const reply of ["set", ""].map((guess) => asReply(flow, object, guess))) {
+      const certainty = isApi && reply !== ANY_REPLY ? "sure" : "likely";
+      if (Object.keys(reply).length > 0) record(object.node ?? call, certainty, replyNeeds(reply), what, ownTools);
+    }
   }
   const isUnread = (value: Value): boolean => value === UNKNOWN || namesOf([value]).some((name) => name !== "result");
   if (replies.some(isUnread)) record(call, "likely", replyNeeds(ANY_REPLY), what, ownTools);
 }
 
-function recordSubscription(flow: Flow, record: RecordUse, call: Node, subscription: Subscription): void {
-  const { event, isApi } = subscription;
+function recordSubscription(
+  flow: Flow,
+  record: RecordUse,
+  call: Node,
+  subscription: Subscription,
+  tools: ReadonlySet<Value>,
+): void {
+  const { event, handlers, isApi } = subscription;
   const row = rowOf(event);
   if (!row) {
     record(call, "likely", READERS, "pi.on");
     for (const need of ["guard", "steer", "session"]) record(call, "possible", [need], "pi.on");
-    const replies = ofKind("function", subscription.handlers).flatMap((each) => flow.returned(each));
+    const replies = ofKind("function", handlers).flatMap((each) => flow.returned(each));
     if (ofKind("object", replies).length > 0) record(call, "likely", ["steer"], "a reply to some event");
+    return;
+  }
+  if (row.ownTools && handlers.length > 0 && handlers.every((handler) => mindsOwnTools(flow, handler, tools))) {
+    recordReplies(flow, record, call, subscription, { ...row, replyNeeds: row.ownReplyNeeds, ownTools: false });
     return;
   }
   // To listen at a gate is not yet to guard it.
@@ -63,9 +92,9 @@ function recordSubscription(flow: Flow, record: RecordUse, call: Node, subscript
   record(call, "possible", row.mutate ?? [], event);
   if (row.kind === "gate") record(call, "possible", ["guard", "steer"], event);
   if (row.shown) record(call, "possible", READERS, event);
-  recordReplies(flow, record, call, subscription);
+  recordReplies(flow, record, call, subscription, row);
   // A guard can also block by throwing.
-  const throws = ofKind("function", subscription.handlers).some(({ node }) => node.scope.module.throwers.has(node));
+  const throws = ofKind("function", handlers).some(({ node }) => node.scope.module.throwers.has(node));
   if (row.guards && throws) record(call, "likely", row.guards, `throwing at ${event}`);
 }
 
@@ -79,12 +108,19 @@ function recordChange(flow: Flow, record: RecordUse, at: Node, changed: Node | u
   }
 }
 
-export function eventUses(flow: Flow, module: Module, record: RecordUse, onUnknown: (at: Node, name: string) => void) {
+/** `tools` has the names of those that the package registers. */
+export function eventUses(
+  flow: Flow,
+  module: Module,
+  record: RecordUse,
+  tools: ReadonlySet<Value>,
+  onUnknown: (at: Node, name: string) => void,
+) {
   for (const call of module.calls) {
     for (const subscription of subscriptionsOf(flow, call)) {
       const { event } = subscription;
       if (isFixed(event) && !isEventName(event)) onUnknown(call, event);
-      else recordSubscription(flow, record, call, subscription);
+      else recordSubscription(flow, record, call, subscription, tools);
     }
     const callee = unwrap(call.callee);
     if (isMember(callee) && CHANGES_LIST.test(nameOf(callee) ?? "")) recordChange(flow, record, call, callee.object);

@@ -5,7 +5,7 @@ import type { RecordUse } from "./capability-use.ts";
 import type { Flow } from "./flow.ts";
 import type { Module } from "./module.ts";
 import type { Node } from "./syntax.ts";
-import { AGENT_DIR, fixedStart, HOME, INPUT, isFixed, PACKAGE, PRIVATE, PROJECT, UNKNOWN } from "./value.ts";
+import { AGENT_DIR, fixedStart, HOME, INPUT, isFixed, PACKAGE, PRIVATE, PROJECT, UNKNOWN, VARIABLE } from "./value.ts";
 
 type Access = "read" | "write";
 
@@ -46,7 +46,7 @@ function recordPath(record: RecordUse, call: Node, what: string, access: Access,
     return;
   }
   const [root, rest] = [path[0], fixedPart(path.slice(2))];
-  if (root === UNKNOWN) record(call, "likely", [`${access}:`], what);
+  if (root === UNKNOWN || root === VARIABLE) record(call, "likely", [`${access}:`], what);
   else if (root === INPUT) record(call, "likely", [`${access}:.`], what);
   else if (root === HOME) record(call, "sure", [rest === "." || !rest ? `${access}:` : `${access}:~/${rest}`], what);
   else if (root === "/") record(call, "sure", [`${access}:${fixedPart(path).replace(/^\/$/, "")}`], what);

@@ -13,6 +13,7 @@ import {
   PROJECT,
   textsOf,
   UNKNOWN,
+  VARIABLE,
   type Value,
 } from "./value.ts";
 
@@ -77,9 +78,11 @@ function joinPaths(left: string, right: string): string {
   return isFixed(left[0] ?? "") || joined[0] === left[0] ? joined : UNKNOWN;
 }
 
+/** A variable names a place of the user's choosing. Other text is taken to be relative, where a base is given. */
 const resolvePaths = (left: string, right: string): string =>
-  // What is not known may be absolute.
-  hasRoot(right) || right.startsWith(UNKNOWN) ? right : joinPaths(left, right);
+  hasRoot(right) || right.startsWith(VARIABLE) ? right : joinPaths(left, right);
+
+const fromProject = (path: string): string => (path.startsWith(UNKNOWN) ? path : resolvePaths(PROJECT, path));
 
 const parentOf = (path: string): string => (path.includes("/") ? posix.dirname(path) : UNKNOWN);
 
@@ -105,7 +108,7 @@ export function givenResult(name: string, args: (() => Value[])[]): Value[] {
   if (tool) return [named(`tool:${tool.toLowerCase()}`)];
   if (name === "Object.assign") return args.flatMap((argument) => argument());
   if (name === "path.join") return combine(texts(), joinPaths);
-  if (name === "path.resolve") return combine([[PROJECT], ...texts()], resolvePaths);
+  if (name === "path.resolve") return combine(texts(), resolvePaths).map(fromProject);
   if (name === "path.dirname") return texts()[0]?.map(parentOf) ?? [];
   if (name === "URL" || name === "url.URL") {
     const [paths = [], bases] = texts();

@@ -62,6 +62,11 @@ const CASES: [body: string, capabilities: string, asks?: string][] = [
     "guard observe",
   ],
   [`api.on("user_bash", () => ({ result: { output: "no", exitCode: 1 } }));`, "guard"],
+  [`api.on("user_bash", () => ({ result: { output: "", exitCode: run() } }));`, "steer"],
+  [
+    `api.registerTool({ name: "t" }); api.on("tool_result", (e) => { if (e.toolName !== "bash") return; return { isError: true }; });`,
+    "steer tools",
+  ],
   // Files
   [`const at = (...parts) => join(host.getAgentDir(), ...parts); fs.readFileSync(at("a.json"));`, "config:a.json"],
   ["fs.mkdirSync(`${homedir()}/.pi/agent/notes/${Date.now()}`);", "config:notes"],
@@ -120,6 +125,12 @@ test("follows modules that are imported late, required, started, or in a library
     "node_modules/other/index.js": `require("child_process").spawn("curl");`,
   });
   expect(capabilities).toEqual(words("commands config:x.json exec:ffmpeg exec:jq exec:node guard"));
+});
+
+test("a handler that leaves all but its own tool's calls needs only tools", async () => {
+  const body = `const NAME = "t"; api.registerTool({ name: NAME });
+    api.on("tool_result", (event) => { if (event.toolName !== NAME || !event.details) return; return { isError: true }; });`;
+  expect((await infer({ "index.ts": factory(body) })).capabilities).toEqual(["tools"]);
 });
 
 test("only what every start comes to needs full", async () => {

@@ -2,7 +2,7 @@ import { dirname, resolve } from "node:path";
 import { tryOrUndefined } from "@pi-market/core/base/errors";
 import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
 import { candidatesFor } from "@pi-market/core/trust/import-closure";
-import { apiUses } from "./api-uses.ts";
+import { apiUses, toolNames } from "./api-uses.ts";
 import type { CapabilityUse, RecordUse } from "./capability-use.ts";
 import { eventUses } from "./event-uses.ts";
 import { fileUses } from "./file-uses.ts";
@@ -110,6 +110,7 @@ export function scanSource(dir: string, entries: readonly string[]): Scan {
   }
 
   const scan: Scan = { imports: [], unknownEvents: [], uses: [], syntaxErrors: modules.syntaxErrors };
+  const tools = new Set(modules.all.flatMap((module) => toolNames(flow, module)));
   const recorded = new Set<string>();
   for (const [module, ofModule] of imports) {
     const found: [start: number, use: CapabilityUse][] = [];
@@ -131,7 +132,7 @@ export function scanSource(dir: string, entries: readonly string[]): Scan {
       const file = isRelative(specifier) ? candidatesFor(resolve(dir, dirname(module.name), specifier))[0] : undefined;
       scan.imports.push({ from: module.name, specifier, names, guarded, file });
     }
-    eventUses(flow, module, record, (at, name) => scan.unknownEvents.push({ where: placeOf(at), name }));
+    eventUses(flow, module, record, tools, (at, name) => scan.unknownEvents.push({ where: placeOf(at), name }));
     for (const findUses of [apiUses, programUses, systemUses, fileUses]) findUses(flow, module, record);
     for (const [, use] of found.sort(([a], [b]) => a - b)) scan.uses.push(use);
   }

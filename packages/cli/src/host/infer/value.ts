@@ -57,11 +57,13 @@ export const PACKAGE = "\uE003";
 export const PRIVATE = "\uE004";
 /** Text that the model or the user gives to a tool or a command. */
 export const INPUT = "\uE005";
+/** What a variable of the environment holds. */
+export const VARIABLE = "\uE006";
 export const AGENT_DIR = `${HOME}/.pi/agent`;
 
 export const hasRoot = (text: string): boolean => /^[\uE001-\uE004/]/.test(text);
-export const isFixed = (text: string): boolean => !/[\uE000-\uE005]/.test(text);
-export const fixedStart = (text: string): string => text.replace(/[\uE000-\uE005].*/s, "");
+export const isFixed = (text: string): boolean => !/[\uE000-\uE006]/.test(text);
+export const fixedStart = (text: string): string => text.replace(/[\uE000-\uE006].*/s, "");
 
 const MAX_VALUES = 48;
 const MAX_LENGTH = 500;
@@ -108,7 +110,8 @@ export const distinct = <T extends Value>(values: T[]): (T | string)[] => union(
 export function textsOf(values: Value[]): string[] {
   const textOf = (value: Value): string => {
     if (typeof value !== "object") return typeof value === "string" ? value : UNKNOWN;
-    return value.kind === "named" && /^input\b/.test(value.name) ? INPUT : UNKNOWN;
+    if (value.kind !== "named") return UNKNOWN;
+    return /^input\b/.test(value.name) ? INPUT : value.name.startsWith("process.env.") ? VARIABLE : UNKNOWN;
   };
   return values.length > 0 ? distinct(values.map(textOf)) : [UNKNOWN];
 }
