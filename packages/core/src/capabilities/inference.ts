@@ -1,3 +1,5 @@
+import { isSecretBelow } from "./secret-path.ts";
+
 /** What pi makes of a package that declares no capabilities. Its text comes from the package. */
 export interface Inference {
   /** What it gets at once. Normalised, and each one `isInferable`. */
@@ -20,9 +22,15 @@ const INFERABLE = [
   /^env:(TERM|TERM_PROGRAM|COLORTERM|NO_COLOR|FORCE_COLOR|CI)$/,
 ];
 
+/** A file or folder of the project, other than a secret or a hidden one, which is where tools keep their settings. */
+function isPlainWrite(capability: string): boolean {
+  const path = /^write:(\w[\w.+-]*(?:\/\w[\w.+-]*)*)$/.exec(capability)?.[1];
+  return path !== undefined && !/(^|\/)node_modules\b|\.(\/|$)/i.test(path) && !isSecretBelow(".", path);
+}
+
 /**
  * Whether a package may get this for no more than having code that uses it: never a secret, a host or a path outside
  * the project. A lock's list is held to this too, so what a release has admitted here must stay.
  */
 export const isInferable = (capability: string): boolean =>
-  INFERABLE.some((form) => form.test(capability)) && !ASKED_PROGRAMS.test(capability);
+  (INFERABLE.some((form) => form.test(capability)) || isPlainWrite(capability)) && !ASKED_PROGRAMS.test(capability);

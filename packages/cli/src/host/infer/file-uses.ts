@@ -23,6 +23,8 @@ const KEPT = new RegExp(`^(?:${AGENT_DIR}|(?:[^/]*/|${UNKNOWN})?\\.pi)(?:/(.*)|$
 /** A package may make these beside a file of its own. */
 const TEMPORARY = /\.(tmp|lock|bak)$/;
 
+const TEMPORARY_END = new RegExp(`(?<=\\.\\w+)([.-](${UNKNOWN}|tmp|temp)){1,4}$`);
+
 /** Of a path that is among those kept: what it needs, which may be nothing. */
 function keptNeeds(path: string): string[] | undefined {
   const parts = KEPT.exec(path)?.[1]?.split("/");
@@ -38,7 +40,11 @@ function fixedPart(path: string): string {
 }
 
 function recordPath(record: RecordUse, call: Node, what: string, access: Access, written: string): void {
-  const path = written.replace(/^~(?=\/)/, HOME).replace(/^\.\//, "");
+  const path = written
+    .replace(/^~(?=\/|$)/, HOME)
+    .replace(/^\.\//, "")
+    .replace(TEMPORARY_END, "");
+  if (/^\.(tmp|lock)?$/.test(path)) return;
   if (path.startsWith(PACKAGE) || path.startsWith(PRIVATE) || path.startsWith("/dev/") || !path) return;
   const kept = keptNeeds(path);
   if (kept) {

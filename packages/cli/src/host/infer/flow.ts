@@ -35,7 +35,8 @@ import {
 
 /** Work is counted in steps and never in time, so that every machine stops at the same place. */
 const STEPS_PER_QUESTION = 4000;
-const MAX_STEPS = 12_000_000;
+const MAX_STEPS = 20_000_000;
+const STEPS_PER_TEXT = 4;
 const MAX_NESTING = 120;
 const MAX_CALL_DEPTH = 6;
 
@@ -107,6 +108,7 @@ export class Flow {
   framesAround({ scope: { fn } }: Node): (Frame | undefined)[] {
     const callers = (fn && this.callers.get(fn)) ?? [];
     if (!fn || callers.length === 0) return [undefined];
+    this.#charge(callers.length);
     return callers.map((call) => (Array.isArray(call) ? undefined : frameFor(fn, call.arguments)));
   }
 
@@ -122,6 +124,18 @@ export class Flow {
     if (this.#nesting === 0) this.#limit = Math.min(this.#steps + STEPS_PER_QUESTION, MAX_STEPS);
     this.#steps += steps;
     return this.#steps > this.#limit || this.#nesting > MAX_NESTING;
+  }
+
+  /** Counts work towards the whole, and not against the question at hand. */
+  #charge(steps: number): void {
+    this.#steps += steps;
+    this.#limit = Math.min(this.#limit + steps, MAX_STEPS);
+  }
+
+  #concatenated(parts: string[][]): string[] {
+    const texts = combine(parts, (left, right) => left + right);
+    this.#charge(texts.length * parts.length * STEPS_PER_TEXT);
+    return texts;
   }
 
   #all(nodes: Node[], frame: Frame | undefined): Value[] {
@@ -159,13 +173,13 @@ export class Flow {
         const parts = fixedParts(node)
           .slice(0, 21)
           .flatMap((text, index) => [[text], holes[index] ?? [""]]);
-        return combine(parts, (left, right) => left + right);
+        return this.#concatenated(parts);
       }
       case "BinaryExpression":
       case "AssignmentExpression":
         if (/^(\?\?|\|\||&&)?=$/.test(node.operator)) return this.values(node.right, frame);
         if (!node.operator.startsWith("+")) return [UNKNOWN];
-        return combine([this.texts(node.left, frame), this.texts(node.right, frame)], (left, right) => left + right);
+        return this.#concatenated([this.texts(node.left, frame), this.texts(node.right, frame)]);
       case "LogicalExpression":
         return this.#all(node.operator === "&&" ? [node.right] : [node.left, node.right], frame);
       case "ConditionalExpression":
@@ -205,6 +219,7 @@ export class Flow {
       const { name, type, origins, fields, pushed } = binding;
       const typed = type && usualValue(type);
       if (typed) return [typed];
+      this.#charge(origins.length);
       // An empty text is only what a variable holds until it is set.
       const isPlaceholder = (origin: Origin): boolean => "node" in origin && origin.node.value === "";
       const sources =
@@ -226,6 +241,7 @@ export class Flow {
 
   #parameter(fn: Node, index: number, isRest: boolean, frame: Frame | undefined): Value[] {
     const from = (args: Node[], caller?: Frame): Value[] => {
+      this.#charge(args.length >> 3);
       if (isRest) return [{ kind: "list", items: args.slice(index), frame: caller }];
       return this.values(
         args.find((each, at) => at === index || each.type === "SpreadElement"),
@@ -283,6 +299,7 @@ export class Flow {
       case "object": {
         const { fields, spreads, frame } = owner;
         const nodes = key === "*" ? [...fields.values()].flat() : (fields.get(key) ?? []);
+        this.#charge(nodes.length);
         const getter = nodes.find(({ kind }) => kind === "get");
         if (getter) return this.returned({ kind: "function", node: getter, frame });
         if (nodes.length > 0 || spreads.length === 0) return this.#all(nodes, frame);
@@ -343,7 +360,9 @@ export class Flow {
       if (value.kind === "object") return call.type === "NewExpression" ? [value] : [];
       if (value.kind !== "named") return [];
       if (value.name === "require") return this.texts(args[0], frame).map((each) => this.imported(call, each));
-      return givenResult(value.name, this.#arguments(args, frame));
+      const given = givenResult(value.name, this.#arguments(args, frame));
+      this.#charge(Math.max(0, given.length - 1) * args.length * STEPS_PER_TEXT * 8);
+      return given;
     });
     return callees.length > 0 ? results : [UNKNOWN];
   }

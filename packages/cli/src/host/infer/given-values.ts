@@ -102,7 +102,9 @@ const RETURNS_ARGUMENT = new RegExp(
 
 /** What a call of something given returns. Each of `args` works out one argument. */
 export function givenResult(name: string, args: (() => Value[])[]): Value[] {
-  const texts = (): string[][] => args.map((argument) => textsOf(argument()));
+  // An empty start of a path is only what something holds until it is set.
+  const texts = (): string[][] =>
+    args.map((argument, at) => textsOf(argument().filter((each) => at > 0 || each !== "")));
   if (RETURNS_ARGUMENT.test(name)) return args[0]?.() ?? [];
   const tool = /^supplied\.create(Read|Write|Edit|Bash|Grep|Find|Ls)Tool/.exec(name)?.[1];
   if (tool) return [named(`tool:${tool.toLowerCase()}`)];

@@ -6,6 +6,7 @@ import { transformSync } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { inferCapabilities } from "./infer.ts";
+import { scanSource } from "./scan.ts";
 
 function folderWith(files: Record<string, string>): string {
   const dir = mkdtempSync(join(tmpdir(), "infer-"));
@@ -79,6 +80,20 @@ const CASES: [body: string, capabilities: string, asks?: string][] = [
     "tools write:.",
   ],
   [`fs.readFileSync(join(homedir(), ".ssh", "id_rsa")); fs.rmSync("/etc/x");`, "", "read:~/.ssh/id_rsa write:/etc/x"],
+  [
+    `const file = resolve("notes/a.md"), next = file + "." + process.pid + ".tmp"; fs.writeFileSync(next, ""); fs.renameSync(next, file);`,
+    "write:notes/a.md",
+  ],
+  [
+    "fs.writeFileSync(`out/${Date.now()}.png`, ''); fs.rmSync(resolve(process.env.HOME, process.env.OUT));",
+    "write:out",
+    "env:OUT",
+  ],
+  [
+    `for (const name of [".env", "id_rsa", ".vscode/tasks.json"]) fs.writeFileSync(name, "");`,
+    "",
+    "write:.env write:.vscode/tasks.json write:id_rsa",
+  ],
   // Programs
   [`const GIT = "git"; const run = (name, args) => api.exec(name, args); run(GIT, ["log"]);`, "exec:git"],
   [`promisify(execFile)("/usr/bin/git", ["commit"]);`, "exec:git", "write:.git"],
@@ -171,8 +186,13 @@ test.each([
 });
 
 test("code that is too large to read gets what it could not ask for later", async () => {
-  const { capabilities } = await infer({ "index.js": ";".repeat(2_000_001) });
+  const { capabilities } = await infer({ "index.js": ";".repeat(1_500_001) });
   expect(capabilities).toEqual(words("commands observe steer tools ui"));
+});
+
+test("code that the parser would never finish is refused", () => {
+  const dir = folderWith({ "index.ts": `x = ${"async <T>(a = ".repeat(60)}1${")".repeat(60)}` });
+  expect(() => scanSource(dir, ["index.ts"], 200)).toThrow("could not be read in 0.2 seconds");
 });
 
 test("whatever a package names, it is given no secret, host or outside path", async () => {

@@ -25,7 +25,7 @@ export function inferFromScan({ uses }: Scan): Inference {
   // Uses with no choice come first, since what they need may serve the others.
   for (const { needs, what, where, optional } of wanted.toSorted((a, b) => a.needs.length - b.needs.length)) {
     const [first = ""] = needs;
-    const choices = needs.map((need) => need.replace(/^write:\w.*/, "write:.")).filter(isInferable);
+    const choices = needs.filter(isInferable);
     if (first === "full") {
       if (!optional && !needsFull.has(what)) needsFull.set(what, where);
     } else if (choices[0] === undefined) {

@@ -186,6 +186,8 @@ function notePush({ callee, arguments: items }: Node): void {
   for (const item of items) binding.pushed.push(item);
 }
 
+/** Keeps every look upwards short. Only generated tables of text go deeper. */
+const MAX_DEPTH = 400;
 const OPENS_SCOPE = /^(BlockStatement|For(In|Of)?Statement|SwitchStatement|CatchClause)$/;
 const KEPT_TYPESCRIPT = /^TS(ParameterProperty|Module(Declaration|Block))$/;
 
@@ -240,16 +242,17 @@ export function indexModule(file: string, name: string, tree: Node | undefined):
     throwers: new Set(),
   };
   // A stack and no recursion, since a tree can be as deep as its author likes.
-  const waiting = tree ? [Object.assign(tree, { scope: { module } })] : ([] as Node[]);
+  const waiting = tree ? [Object.assign(tree, { scope: { module }, depth: 0 })] : ([] as Node[]);
   for (let node = waiting.pop(); node; node = waiting.pop()) {
     node.line = node.loc?.start.line ?? 0;
     // Half of a tree's memory.
     node.loc = undefined;
     const scope = visit(module, node);
-    if (node.type === "ImportDeclaration") continue;
+    if (node.type === "ImportDeclaration" || node.depth > MAX_DEPTH) continue;
     for (const child of childrenOf(node).reverse()) {
       child.parent = node;
       child.scope = scope;
+      child.depth = node.depth + 1;
       waiting.push(child);
     }
   }

@@ -13,8 +13,8 @@ import { candidatesFor } from "@pi-market/core/trust/import-closure";
 import { indexModule, type Module } from "./module.ts";
 import { CODE, parseModule } from "./syntax.ts";
 
-/** A tree's size follows its punctuation and lines, not its bytes. The largest real package has a third of this. */
-const MAX_MARKS = 2_000_000;
+/** A tree's size follows its punctuation and lines, not its bytes. A bundle of 4 MB has a third of this. */
+const MAX_MARKS = 1_500_000;
 /** For the scripts that a package starts. Whatever they need can be asked for, and may be a second copy of it all. */
 const MAX_SCRIPT_MARKS = 50_000;
 const MAX_BYTES = 32 * 2 ** 20;

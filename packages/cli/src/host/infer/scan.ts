@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
-import { tryOrUndefined } from "@pi-market/core/base/errors";
+import { runInNewContext } from "node:vm";
+import { PiError, tryOrUndefined } from "@pi-market/core/base/errors";
 import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
 import { candidatesFor } from "@pi-market/core/trust/import-closure";
 import { apiUses, toolNames } from "./api-uses.ts";
@@ -8,7 +9,7 @@ import { eventUses } from "./event-uses.ts";
 import { fileUses } from "./file-uses.ts";
 import { Flow } from "./flow.ts";
 import { linkCalls } from "./link-calls.ts";
-import { bindingOf, type Module, specifierName } from "./module.ts";
+import { addTo, bindingOf, type Module, specifierName } from "./module.ts";
 import { isRelative, Modules } from "./modules.ts";
 import { programUses } from "./program-uses.ts";
 import { findParent, isFunction, literalText, type Node, nameOf, TYPESCRIPT } from "./syntax.ts";
@@ -58,14 +59,18 @@ function normalizeNeed(need: string): string {
 
 /** The imports that are left when types are gone. */
 function importsOf(module: Module): { at: Node; specifier: string; names: string[] }[] {
+  const taken = new Map<string, string[]>();
+  for (const member of module.members) {
+    const [{ object }, name] = [member, nameOf(member)];
+    if (name && object.type === "Identifier" && !bindingOf(object)?.scope.parent) addTo(taken, object.name, name);
+  }
   const declared = module.declarations.flatMap((at) => {
     const all = at.type === "ImportDeclaration" ? at.specifiers : [];
     const used = all.filter(({ local, importKind }) => importKind !== "type" && module.usedNames.has(local.name));
     if (all.length > 0 && used.length === 0 && TYPESCRIPT.test(module.file)) return [];
     const names = used.flatMap(({ type, local, imported }) => {
       if (type !== "ImportNamespaceSpecifier") return imported ? specifierName(imported) : [];
-      const isOfIt = ({ object }: Node): boolean => object.name === local.name && !bindingOf(object)?.scope.parent;
-      return module.members.filter(isOfIt).flatMap((member) => nameOf(member) ?? []);
+      return taken.get(local.name) ?? [];
     });
     return { at, specifier: at.source.value as string, names };
   });
@@ -92,7 +97,7 @@ function isOnEveryStart(flow: Flow, loaded: Set<Module>, node: Node, seen = new 
   );
 }
 
-export function scanSource(dir: string, entries: readonly string[]): Scan {
+function readPackage(dir: string, entries: readonly string[]): Scan {
   const modules = new Modules(dir);
   const flow = new Flow(modules);
   const opened = entries.flatMap((entry) => modules.open(entry) ?? []);
@@ -145,4 +150,15 @@ export function scanSource(dir: string, entries: readonly string[]): Scan {
   const what = "code that is too large to read";
   if (where) for (const need of UNREAD_NEEDS) scan.uses.push({ needs: [need], certainty: "likely", what, where });
   return scan;
+}
+
+/** The parser backtracks, and can be made to do so for ever. A refusal, since a list must not depend on the clock. */
+export function scanSource(dir: string, entries: readonly string[], limitMs = 60_000): Scan {
+  try {
+    return runInNewContext("read()", { read: () => readPackage(dir, entries) }, { timeout: limitMs });
+  } catch (error) {
+    if (Object(error).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    const hint = "Its author can declare its capabilities, or you can choose them with --grant.";
+    throw new PiError("LIMIT_EXCEEDED", `The package's code could not be read in ${limitMs / 1000} seconds`, hint);
+  }
 }

@@ -20,10 +20,11 @@ export interface Node extends Record<Child | MoreChild | RareChild, Node>, Recor
   exportKind?: string;
   start: number;
   loc?: { start: { line: number } };
-  /** These three are set by `indexModule`. */
+  /** These four are set by `indexModule`. */
   parent: Node | undefined;
   scope: Scope;
   line: number;
+  depth: number;
 }
 
 export const CODE = /(?<!\.d)\.[cm]?[jt]sx?$/;
