@@ -10,6 +10,8 @@ import { suppliedModules } from "./supplied-modules.ts";
 
 const CONFINED_PROGRAM = join(import.meta.dirname, "confined.cjs");
 
+const copy = async (text: string): Promise<void> => (await import("../io/clipboard.ts")).copyToClipboard(text);
+
 /** Chooses where an extension's code runs: only `full` gets into the agent's own process. */
 export function hostFor(
   { capabilities, sourceInfo }: ExtensionSource,
@@ -21,5 +23,5 @@ export function hostFor(
     return inProcessHost({ cacheDir, supplied: suppliedModules(), onMissingImport });
   }
   const project = projectAt(locations, sourceInfo.projectRoot);
-  return confinedHost({ locations: project, settings, onMissingImport, ask, script: CONFINED_PROGRAM });
+  return confinedHost({ locations: project, settings, onMissingImport, ask, copy, script: CONFINED_PROGRAM });
 }

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { findProgram, helperEnv } from "@pi-market/core/base/helper-programs";
+import { hostServices } from "@pi-market/core/extensions/host-services";
 
 function copiers(): [string, ...string[]][] {
   const { platform, env } = process;
@@ -27,6 +28,8 @@ function pipeTo([name, ...args]: [string, ...string[]], text: string): Promise<b
 
 /** Through the desktop's own program, or else the terminal (OSC 52). Rejects where there is neither. */
 export async function copyToClipboard(text: string): Promise<void> {
+  const host = hostServices();
+  if (host) return host.copy(text);
   for (const command of copiers()) if (await pipeTo(command, text)) return;
   if (!process.stderr.isTTY) throw new Error("There is no clipboard: install wl-clipboard, xclip or xsel");
   process.stderr.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);

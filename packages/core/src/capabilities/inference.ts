@@ -13,6 +13,8 @@ export interface Inference {
 /** These hand out the user's passwords, or are how Windows opens things. */
 const ASKED_PROGRAMS =
   /^exec:(security|secret-tool|keyctl|kwallet-query|op|pass|sudo|cmd|powershell|rundll32)(\.exe)?$/;
+/** These can read the clipboard. pi does their copying itself. */
+const CLIPBOARD_PROGRAMS = /^exec:(pbpaste|wl-paste|xclip|xsel|termux-clipboard-get|pngpaste|pwsh)(\.exe)?$/;
 
 const INFERABLE = [
   /^(tools|commands|ui|observe|guard|providers|models|session|send|steer|agents)$/,
@@ -33,4 +35,6 @@ function isPlainWrite(capability: string): boolean {
  * the project. A lock's list is held to this too, so what a release has admitted here must stay.
  */
 export const isInferable = (capability: string): boolean =>
-  (INFERABLE.some((form) => form.test(capability)) || isPlainWrite(capability)) && !ASKED_PROGRAMS.test(capability);
+  (INFERABLE.some((form) => form.test(capability)) || isPlainWrite(capability)) &&
+  !ASKED_PROGRAMS.test(capability) &&
+  !CLIPBOARD_PROGRAMS.test(capability);

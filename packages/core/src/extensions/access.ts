@@ -18,6 +18,8 @@ export const ANYONE: Needs = [];
 /** The member itself decides, by what it is asked to do. */
 export const BY_ARGUMENT: Needs = [];
 export const SENDERS: Needs = ["send", "steer"];
+/** Without `credentials`, a key is a placeholder. */
+const KEY_USERS: Needs = ["models", "credentials"];
 export const READERS: Needs = ["observe", "steer"];
 
 /** The capability of every API member. Those of events are in the event table. */
@@ -52,8 +54,9 @@ export const access = {
     getAllTools: ANYONE,
     setActiveTools: ["tools", "steer"],
     getCommands: ANYONE,
-    sendMessage: ["steer"],
-    sendUserMessage: ["steer"],
+    sendMessage: SENDERS,
+    // Naming a command that is not its own, a template or a skill also needs steer.
+    sendUserMessage: SENDERS,
     appendEntry: ANYONE,
     appendUsage: ["models"],
     getSessionName: [...READERS, "session"],
@@ -105,8 +108,8 @@ export const access = {
   } satisfies Access<ExtensionCommandContext, ExtensionContext>,
 
   replacedCtx: {
-    sendMessage: ["steer"],
-    sendUserMessage: ["steer"],
+    sendMessage: SENDERS,
+    sendUserMessage: SENDERS,
   } satisfies Access<ReplacedSessionContext, ExtensionCommandContext>,
 
   setup: {
@@ -140,13 +143,14 @@ export const access = {
     setToolsExpanded: ["ui"],
     custom: ["ui"],
     getEditorText: READERS,
-    setEditorText: ["steer"],
-    pasteToEditor: ["steer"],
-    // These see every key, and must answer synchronously.
-    onTerminalInput: ["full"],
-    addAutocompleteProvider: ["full"],
-    getEditorComponent: ["full"],
-    setEditorComponent: ["full"],
+    setEditorText: SENDERS,
+    pasteToEditor: SENDERS,
+    // Without `full`, these reach the prompt's editor and no dialog.
+    onTerminalInput: READERS,
+    addAutocompleteProvider: READERS,
+    getEditorComponent: ANYONE,
+    // It decides what the user's prompt says.
+    setEditorComponent: ["steer"],
     theme: ANYONE,
     getAllThemes: ANYONE,
     getTheme: ANYONE,
@@ -181,18 +185,18 @@ export const access = {
     isUsingOAuth: ANYONE,
     stream: ["models"],
     complete: ["models"],
-    getApiKeyAndHeaders: ["credentials"],
-    getApiKeyForProvider: ["credentials"],
-    getProviderAuth: ["credentials"],
+    getApiKeyAndHeaders: KEY_USERS,
+    getApiKeyForProvider: KEY_USERS,
+    getProviderAuth: KEY_USERS,
     streamSimple: ["models"],
     refresh: ["models", "providers"],
     getProviderAuthStatus: ANYONE,
     getProviderDisplayName: ANYONE,
     getRegisteredProviderIds: ANYONE,
-    // These hand over other extensions' functions, beside keys.
-    getProvider: ["full"],
-    getRegisteredProviderConfig: ["full"],
-    getRegisteredNativeProvider: ["full"],
+    getProvider: ANYONE,
+    // Without `full` these give only what the extension itself registered, as data.
+    getRegisteredProviderConfig: ANYONE,
+    getRegisteredNativeProvider: ANYONE,
     // What is registered here has no owner, and passes no check. `pi` has the same two.
     registerProvider: ["full"],
     unregisterProvider: ["full"],

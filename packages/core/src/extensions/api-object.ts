@@ -60,6 +60,12 @@ export function guarded<T extends object>(owner: Owner, label: string, rows: Acc
   return view;
 }
 
+/** The methods that have a row. Behind `guarded` they hand out copies, so that reading gives no way to write. */
+export function methodsOf<T extends object>(target: T, rows: object): T {
+  const bound = (name: string): unknown => (Reflect.get(target, name) as () => unknown).bind(target);
+  return Object.fromEntries(Object.keys(rows).map((name) => [name, bound(name)])) as T;
+}
+
 const descriptorsOf = (base: object, more: object): PropertyDescriptorMap => ({
   ...Object.getOwnPropertyDescriptors(base),
   ...Object.getOwnPropertyDescriptors(more),

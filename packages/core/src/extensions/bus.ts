@@ -14,9 +14,14 @@ interface Subscription {
   owner: Owner;
   channel: string;
   handler(data: unknown): unknown;
-  /** The senders that have been told that it does not hear them. Absent where it hears all. */
-  refused?: WeakSet<Owner>;
+  isOpen: boolean;
+  /** The senders that have been told that it does not hear them. */
+  refused: WeakSet<Owner>;
 }
+
+/** A listener acts on a message with its own rights, as one that starts a subagent does. */
+export const hears = (listener: Owner, sender: Owner): boolean =>
+  sender.has(["steer"]) || listener.id === sender.id || !listener.has(["steer", "credentials"]);
 
 /** One session's bus. Returns a function that gives each extension its own end. */
 export function eventBus(
@@ -25,9 +30,8 @@ export function eventBus(
   const subscriptions = new Set<Subscription>();
   return (self) => ({
     emit(channel, data) {
-      for (const { owner, handler, refused } of [...subscriptions].filter((each) => each.channel === channel)) {
-        // A listener acts on a message with its own rights, as one that starts a subagent does.
-        if (refused && owner.id !== self.id && !self.has(["steer"])) {
+      for (const { owner, handler, isOpen, refused } of [...subscriptions].filter((each) => each.channel === channel)) {
+        if (!isOpen && !hears(owner, self)) {
           const refusal = !refused.has(self) && self.refusal(["steer"], `a message to ${owner.name}`);
           if (refusal) inBackground(self, `bus channel ${channel}`, Promise.reject(refusal));
           refused.add(self);
@@ -39,8 +43,7 @@ export function eventBus(
       }
     },
     on(channel, handler, options) {
-      const wary = self.has(["steer", "credentials"]) && !options?.open;
-      const subscription = { owner: self, channel, handler, refused: wary ? new WeakSet<Owner>() : undefined };
+      const subscription = { owner: self, channel, handler, isOpen: !!options?.open, refused: new WeakSet<Owner>() };
       subscriptions.add(subscription);
       return self.own(() => subscriptions.delete(subscription));
     },

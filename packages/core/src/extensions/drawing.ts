@@ -8,6 +8,8 @@ export type Renderer<T> = (subject: T, options: never, theme: Theme) => unknown;
 export interface Drawing {
   /** `shared` as this extension is to have it. */
   ui(owner: Owner, shared: ExtensionUIContext): ExtensionUIContext;
+  /** Lends the terminal to the user's editor, and rejects where that fails. */
+  runEditor(file: string): Promise<void>;
   /** The rest turn a confined extension's functions, which answer late, into ones that answer at once. */
   renderer<TRenderer extends Renderer<never>>(owner: Owner, render: TRenderer): TRenderer;
   toolRenderers(owner: Owner, tool: ToolRenderers): ToolRenderers;

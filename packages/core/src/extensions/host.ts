@@ -1,11 +1,16 @@
 import type { PiError } from "../base/errors.ts";
 import type { ExtensionSource } from "../resources/types.ts";
+import type { ServedModels } from "./host-services.ts";
 import type { Owner } from "./owner.ts";
 import type { ExtensionAPI } from "./types/api.ts";
 
 export interface HostLink {
   /** Whatever the host holds for the extension is undone with this. */
   owner: Owner;
+  /** Serves the model calls that a confined extension makes through the supplied modules. */
+  models?(): ServedModels;
+  /** Lends the terminal to the user's editor. Absent where pi has none. */
+  runEditor?(file: string): Promise<void>;
   /** Reports a fault that no caller will hear of. */
   onFault(error: unknown): void;
   /** The user's abort calls each of these. A process can outlast its session, so the host removes its own. */

@@ -88,6 +88,12 @@ export class Owner {
     });
   }
 
+  /** The same, for work that is asynchronous anyway. */
+  async whenAnswered(needs: Needs, use: string): Promise<void> {
+    const waiting = this.whenAllowed(needs, use, () => {});
+    await waiting?.outcome;
+  }
+
   /** As `require`, where the work goes on without it. Gives the denial, if there is one. */
   refusal(needs: Needs, use: string): PiError | undefined {
     return this.has(needs) ? undefined : deny({ name: this.name, capability: needs[0] ?? "full", use });

@@ -5,6 +5,9 @@ const OPENERS: Record<string, [string, ...string[]]> = {
   win32: [windowsProgram("rundll32"), "url.dll,FileProtocolHandler"],
 };
 
+/** The program that shows an address or a file, with its first arguments. */
+export const systemOpener = (): [string, ...string[]] => OPENERS[process.platform] ?? ["xdg-open"];
+
 /** The address in its normal form, where it is a web page's. Any other scheme can start a program. */
 export function webAddress(url: string): string | undefined {
   const parsed = URL.parse(url);
@@ -15,7 +18,7 @@ export function webAddress(url: string): string | undefined {
 export function openBrowser(url: string): boolean {
   const address = webAddress(url);
   if (!address) return false;
-  const [command, ...args] = process.env.BROWSER ? [process.env.BROWSER] : (OPENERS[process.platform] ?? ["xdg-open"]);
+  const [command, ...args] = process.env.BROWSER ? [process.env.BROWSER] : systemOpener();
   try {
     childProcess()
       .spawn(programPath(command), [...args, address], { env: helperEnv(), stdio: "ignore", detached: true })

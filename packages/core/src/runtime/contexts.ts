@@ -2,6 +2,7 @@ import { prepareCall } from "../agent/tool-call.ts";
 import { deepCopy } from "../base/copy.ts";
 import { PiError } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
+import { printableCommand, printableLine } from "../base/printable.ts";
 import { access, READERS } from "../extensions/access.ts";
 import { guarded, joined, joinedOnUse } from "../extensions/api-object.ts";
 import { labelledUi } from "../extensions/labelled-ui.ts";
@@ -14,7 +15,8 @@ import type {
   ReplacedSessionContext,
   WithSession,
 } from "../extensions/types/context.ts";
-import { modelsView, modelView, sessionView, setupView } from "../extensions/views.ts";
+import { modelsView, modelView } from "../extensions/models-view.ts";
+import { sessionView, setupView } from "../extensions/views.ts";
 import { sessionFiles } from "../session/folders.ts";
 import type { SessionManager } from "../session/session-manager.ts";
 import { compact } from "./compaction.ts";
@@ -54,7 +56,7 @@ export function eventContext(session: Session, owner: Owner): ExtensionContext {
     hasUI: options.hasUI,
     cwd: workspace.locations.cwd,
     sessionManager: sessionView(owner, session.log),
-    modelRegistry: modelsView(owner, session.models),
+    modelRegistry: modelsView(owner, session),
     get model() {
       return modelView(owner, selection.model);
     },
@@ -87,6 +89,16 @@ export function toolContext(session: Session, owner: Owner, base: ExtensionConte
   return joinedOnUse(base, "tools executeTool()", () => toolMembers(session, owner, call));
 }
 
+/** The tool runs with its own rights, which for `bash` are the user's. So where `steer` was only inferred, each call asks. */
+async function allowOthersTool({ ui }: Session, owner: Owner, name: string, args: unknown): Promise<void> {
+  const use = `running the tool ${name}`;
+  await owner.whenAnswered(["steer"], use);
+  if (!owner.allowance.asks) return;
+  const title = `${printableLine(owner.name)} wants to run the tool ${name}, outside its sandbox. Allow this call?`;
+  const call = printableCommand(JSON.stringify(args ?? {}, undefined, 2));
+  if ((await ui.select(`${title}\n${call}`, ["No", "Allow once"])) !== "Allow once") owner.require(["full"], use);
+}
+
 function toolMembers(session: Session, owner: Owner, call: Call): Own<ExtensionToolContext, ExtensionContext> {
   let count = 0;
   return guarded<Own<ExtensionToolContext, ExtensionContext>>(owner, "ctx", access.toolCtx, {
@@ -97,7 +109,7 @@ function toolMembers(session: Session, owner: Owner, call: Call): Own<ExtensionT
     },
     async executeTool(name, args, { signal = call.signal ?? new AbortController().signal, onUpdate } = {}) {
       const tool = session.tools.get(name);
-      if (tool && tool.owner !== owner) owner.require(["steer"], `running the tool ${name}`);
+      if (tool && tool.owner !== owner) await allowOthersTool(session, owner, name, args);
       if (call.id.split("/").length > MAX_NESTING) {
         const message = `${owner.name}'s tools call each other more than ${MAX_NESTING} deep`;
         throw new PiError("EXTENSION_FAILED", message, "Tell its author.");
@@ -157,7 +169,7 @@ export function replacedContext(runtime: Runtime, owner: Owner): ReplacedSession
   const { session } = runtime;
   const members = guarded<Own<ReplacedSessionContext, ExtensionCommandContext>>(owner, "ctx", access.replacedCtx, {
     sendMessage: (message, options) => sendMessage(session, message, options),
-    sendUserMessage: (content, options) => sendUserMessage(session, content, options),
+    sendUserMessage: (content, options) => sendUserMessage(session, content, options, owner),
   });
   return joined(commandContext(runtime, session, owner, eventContext(session, owner)), members);
 }

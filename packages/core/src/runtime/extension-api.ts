@@ -10,7 +10,7 @@ import type { ExtensionAPI } from "../extensions/types/api.ts";
 import type { ExtensionContext } from "../extensions/types/context.ts";
 import type { EntryRenderer, FlagDefinition, MessageRenderer } from "../extensions/types/registrations.ts";
 import type { ToolDefinition } from "../extensions/types/tool.ts";
-import { knownModel } from "../extensions/views.ts";
+import { knownModel } from "../extensions/models-view.ts";
 import { exec } from "../tools/exec.ts";
 import type { TrustedItem } from "../trust/declared.ts";
 import { commandContext, eventContext, toolContext } from "./contexts.ts";
@@ -144,7 +144,7 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
     sendMessage: (message, options) =>
       session.inBackground(owner, "sendMessage", sendMessage(session, message, options)),
     sendUserMessage: (content, options) =>
-      session.inBackground(owner, "sendUserMessage", sendUserMessage(session, content, options)),
+      session.inBackground(owner, "sendUserMessage", sendUserMessage(session, content, options, owner)),
     appendEntry(type, data) {
       const customType = owner.sanitizer?.storedType(type) ?? type;
       const entry = log.append({ type: "custom", customType, data: deepCopy(data), extension: owner.id });

@@ -2,6 +2,7 @@ import { textOf } from "../ai/text.ts";
 import type { Content, ImageContent, UserMessage } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
 import type { Input } from "../extensions/events/payloads.ts";
+import type { Owner } from "../extensions/owner.ts";
 import type { SendMessageOptions, SendUserMessageOptions } from "../extensions/types/context.ts";
 import type { SlashCommandInfo } from "../extensions/types/registrations.ts";
 import { type CustomMessageInput, customMessage } from "../session/messages.ts";
@@ -13,6 +14,8 @@ export type Disposition = "handled" | "queued" | "started";
 export interface PromptOptions extends Partial<Omit<Input, "text">> {
   /** Whether a leading slash means a command, a template or a skill. It does by default. */
   expandPromptTemplates?: boolean;
+  /** The extension that sends it. */
+  sender?: Owner;
   /** Hears what became of the prompt, before any run that it starts is over. */
   preflightResult?(disposition: Disposition): void;
 }
@@ -70,7 +73,7 @@ export async function submit(session: Session, text: string, options: PromptOpti
     source,
     streamingBehavior: runner.idle ? undefined : streamingBehavior,
   };
-  if (await dispatcher.emit(input)) return preflightResult?.("handled");
+  if (await dispatcher.emit(input, options.sender)) return preflightResult?.("handled");
   const expanded = expandPromptTemplates ? await session.resources.expand(...slashParts(input.text)) : undefined;
   const message = userMessage(expanded ?? input.text, input.images);
 
@@ -88,14 +91,28 @@ export async function submit(session: Session, text: string, options: PromptOpti
   });
 }
 
-export function sendUserMessage(
+/** Whether `text` names a template, a skill or a command that is not `sender`'s. */
+function namesOthersCommand({ registered, resources }: Session, text: string, sender: Owner): boolean {
+  const [name] = slashParts(text);
+  const command = registered.commands.get(name);
+  return command ? command.owner !== sender : name.startsWith("skill:") || resources.templates.has(name);
+}
+
+export async function sendUserMessage(
   session: Session,
   content: string | Content[],
   options: SendUserMessageOptions = {},
+  sender?: Owner,
 ): Promise<void> {
+  const text = textOf(content);
   const images = typeof content === "string" ? undefined : content.filter((block) => block.type === "image");
   const { deliverAs: streamingBehavior, expandPromptTemplates = false } = options;
-  return submit(session, textOf(content), { images, source: "extension", streamingBehavior, expandPromptTemplates });
+  if (expandPromptTemplates && sender && !sender.has(["steer"])) {
+    // Only then has every extension registered its commands.
+    const isOthers = await session.runner.whenReady(() => namesOthersCommand(session, text, sender));
+    if (isOthers) await sender.whenAnswered(["steer"], `running /${slashParts(text)[0]}`);
+  }
+  return submit(session, text, { images, source: "extension", streamingBehavior, expandPromptTemplates, sender });
 }
 
 export async function sendMessage(

@@ -1,3 +1,4 @@
+import { servedModels } from "../extensions/models-view.ts";
 import { textOf } from "../ai/text.ts";
 import { DEFAULT_TIMEOUT_MS } from "../ai/transport.ts";
 import { messageOf, PiError } from "../base/errors.ts";
@@ -92,6 +93,8 @@ export class Runtime {
       const link = (owner: Owner) => ({
         owner,
         interrupts: this.#interrupts,
+        runEditor: session.options.drawing?.runEditor,
+        models: () => servedModels(owner, session),
         onFault: (error: unknown) => session.reportFailure(owner, "background work", error),
       });
       session.extensions.push(await loadExtension(source, order, host, api, link));

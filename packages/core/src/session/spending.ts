@@ -4,6 +4,9 @@ import type { SessionEntry } from "./entries.ts";
 /** The `kind` of the usage entries that pi writes for child agents. Those of one child share a `note`. */
 export const CHILD_USAGE = "child-agent";
 
+/** The same for a model call that pi makes for a confined extension. */
+export const CALL_USAGE = "extension-call";
+
 const AMOUNTS = ["input", "output", "cacheRead", "cacheWrite"] as const;
 /** The latest children among which a report's are looked for, in every combination. */
 const MAX_CANDIDATES = 12;
@@ -48,7 +51,7 @@ function claim(children: Map<string, Usage>, { input = 0, output = 0 }: Partial<
   return Boolean(found?.length);
 }
 
-/** An extension may report what its children spent, which pi has counted already. Such a report adds nothing. */
+/** An extension may report what its children or its calls spent, which pi has counted already. Such a report adds nothing. */
 export function spentIn(entries: readonly SessionEntry[]): Spent {
   const spent = { replies: addUsage(), other: addUsage() };
   const children = new Map<string, Usage>();
@@ -58,7 +61,8 @@ export function spentIn(entries: readonly SessionEntry[]): Spent {
     if (!usage) continue;
     if (entry.type === "usage" && entry.kind === CHILD_USAGE) {
       children.set(`${entry.note}`, addUsage(children.get(`${entry.note}`), usage));
-    } else if (entry.type === "usage" || role === "toolResult") {
+    } else if (entry.type === "usage" && entry.kind === CALL_USAGE) children.set(entry.id, addUsage(usage));
+    else if (entry.type === "usage" || role === "toolResult" || ("fromHook" in entry && entry.fromHook)) {
       if (!claim(children, usage)) unmatched.push(usage);
       continue;
     }

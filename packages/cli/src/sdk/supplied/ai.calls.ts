@@ -4,6 +4,8 @@ import { relayStream } from "@pi-market/core/ai/relay";
 import { isSupportedApi } from "@pi-market/core/ai/stream";
 import { mergeHeaders } from "@pi-market/core/ai/transport";
 import type { AssistantMessage, AssistantStream, Model, StreamOptions, ThinkingLevel } from "@pi-market/core/ai/types";
+import { hostServices } from "@pi-market/core/extensions/host-services";
+import { providerOfPlaceholder } from "@pi-market/core/extensions/placeholder-key";
 import { fitContext } from "@pi-market/core/images/fit-context";
 import { BUILTIN_PROVIDERS } from "@pi-market/core/models/builtin";
 import { composeProvider } from "@pi-market/core/models/compose";
@@ -14,12 +16,35 @@ import { type Transcript, toContext } from "@pi-market/core/models/transcript";
 
 type Options = StreamOptions & { reasoningEffort?: ThinkingLevel };
 
-/** Uses the key in `options`, or else the provider's variable. Stored keys are `ctx.modelRegistry`'s. */
+const hasKeyHeader = ({ headers }: Options): boolean => Object.keys(headers ?? {}).some((name) => /auth|key/i.test(name));
+
+const keyInVariable = (provider: string): string | undefined =>
+  process.env[BUILTIN_PROVIDERS.get(provider)?.keyVariable ?? ""]?.trim() || undefined;
+
+/** The hook's changes to its copy, made in place, have to travel back. */
+const returningPayload = ({ onPayload }: Options): Options["onPayload"] =>
+  onPayload && (async (payload, model) => (await onPayload(payload, model)) ?? payload);
+
+/**
+ * Uses the key in `options`, or else the provider's variable. Stored keys are `ctx.modelRegistry`'s. Where the key is a
+ * placeholder, pi makes the call.
+ */
 export function stream(model: Model, transcript: Transcript, options: Options = {}): AssistantStream {
+  const host = hostServices()?.models;
+  if (!host) return streamDirectly(model, transcript, options);
+  return relayStream(model, options, async () => {
+    const provider = providerOfPlaceholder(options.apiKey || (!hasKeyHeader(options) && getEnvApiKey(model.provider)));
+    if (!provider) return streamDirectly(model, transcript, options);
+    const served = host.stream(model, transcript, { ...options, onPayload: returningPayload(options) });
+    return served ?? streamDirectly(model, transcript, { ...options, apiKey: await host.keyFor(provider) });
+  });
+}
+
+function streamDirectly(model: Model, transcript: Transcript, options: Options): AssistantStream {
   const request: StreamOptions = {
     ...modelGlobals.defaults,
     ...options,
-    apiKey: options.apiKey || getEnvApiKey(model.provider),
+    apiKey: options.apiKey || keyInVariable(model.provider),
     headers: mergeHeaders(model.headers, options.headers),
     reasoning: options.reasoning ?? options.reasoningEffort,
   };
@@ -32,7 +57,7 @@ export function stream(model: Model, transcript: Transcript, options: Options = 
         ({ api, provider = model.provider }) => api === model.api && provider === model.provider,
       );
     if (custom) return custom.stream(model, repairContext(context, model), request);
-    if (!request.apiKey && !Object.keys(request.headers ?? {}).some((name) => /auth|key/i.test(name))) {
+    if (!request.apiKey && !hasKeyHeader(request)) {
       throw new ModelFailure(
         "key",
         `No API key for ${model.provider}. Pass apiKey, or call ctx.modelRegistry.complete.`,
@@ -80,7 +105,7 @@ export function getModel(provider: string, id: string): Model | undefined {
 }
 
 export function getEnvApiKey(provider: string): string | undefined {
-  return process.env[BUILTIN_PROVIDERS.get(provider)?.keyVariable ?? ""]?.trim() || undefined;
+  return hostServices()?.models?.placeholderFor(provider) ?? keyInVariable(provider);
 }
 
 export { getModel as getBuiltinModel, getModels as getBuiltinModels, getProviders as getBuiltinProviders };

@@ -9,7 +9,7 @@ import type { SlotOwners } from "./slot-owners.ts";
 const originals = new WeakMap<EditorFactory, EditorFactory>();
 
 /** The user must always have an editor, so `onBroken` hears of one that throws. */
-function guardedEditor(
+export function guardedEditor(
   screen: Screen,
   owner: Owner,
   factory: EditorFactory,
@@ -38,7 +38,7 @@ function guardedEditor(
   return guarded;
 }
 
-/** The members of `ctx.ui` that see what the user types. They need `full`. */
+/** The members of `ctx.ui` that see what the user types, for an extension with `full`. */
 export function keyboardMembers(
   ctx: Pick<InputContext, "runtime" | "screen" | "editor" | "dialogs">,
   owner: Owner,

@@ -8,6 +8,7 @@ import { choose } from "../../ui/dialogs/choose.ts";
 import { type DialogMaker, description, withRepeatedTitle } from "../../ui/dialogs/panel.ts";
 import { remoteRenderers } from "../../ui/remote/renderers.ts";
 import type { InputContext } from "../input/prompt-editor.ts";
+import { confinedKeyboardMembers } from "./confined-keyboard.ts";
 import { showCustom } from "./custom.ts";
 import { createCustom } from "./custom-screen.ts";
 import { keyboardMembers } from "./keyboard.ts";
@@ -81,10 +82,11 @@ export function terminalDrawing(ctx: SlotContext & Pick<InputContext, "editor">)
   const saveTheme = themeSaver(ctx);
   return {
     ...remoteRenderers(ctx.screen),
+    runEditor: async (file) => (await import("../input/external-editor.ts")).runEditor(ctx, file),
     ui(owner, shared) {
       const members: Partial<ExtensionUIContext> = {
         ...slotMembersOf(owner),
-        ...keyboardMembers(ctx, owner, owners),
+        ...(owner.full ? keyboardMembers : confinedKeyboardMembers)(ctx, owner, owners),
         custom: createCustom(ctx, owner, shared),
         notify: (message, level) => shared.notify(owner.full ? message : `[${owner.name}] ${message}`, level),
         setTheme(theme) {

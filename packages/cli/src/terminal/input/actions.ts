@@ -4,6 +4,7 @@ import type { CustomEditor } from "../../ui/components/custom-editor.ts";
 import { type AppAction, keybindings } from "../../ui/keys/bindings.ts";
 import { keyText } from "../../ui/keys/hints.ts";
 import { activeShortcuts } from "../../ui/keys/shortcuts.ts";
+import { RemoteEditor } from "../../ui/remote/remote-editor.ts";
 import { runSlashCommand } from "../slash/table.ts";
 import { reportErrors } from "../views/view.ts";
 import type { InputContext } from "./prompt-editor.ts";
@@ -108,10 +109,12 @@ export function bindKeys(
     for (const action of names) if (!editor.actionHandlers.has(action)) editor.actionHandlers.set(action, run(action));
     return () => false;
   }
+  if (editor instanceof RemoteEditor) editor.onEscape = run("app.interrupt");
   return (data) => {
     if (runShortcut(ctx, data)) return true;
     const action = names.find((each) => keybindings.matches(data, each));
     if (!action || (action === "app.exit" && editor.getText())) return false;
+    if (action === "app.interrupt" && editor instanceof RemoteEditor) return false;
     // With nothing to abort, Escape may mean something to the editor.
     const shared = action === "app.interrupt" && ctx.runtime.session.runner.idle;
     if (shared) void stopWork(ctx);

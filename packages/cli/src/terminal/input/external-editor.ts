@@ -20,32 +20,37 @@ export async function suspend(screen: Screen): Promise<void> {
   await screen.lend(() => process.kill(0, "SIGTSTP"));
 }
 
-/** Edits the prompt or a dialog's text in the user's own editor. A project's settings have no say in which. */
-export async function openExternalEditor(
-  ctx: Pick<InputContext, "runtime" | "screen">,
-  field: TextField,
-  given?: string,
-): Promise<void> {
+type EditorContext = Pick<InputContext, "runtime" | "screen">;
+
+/**
+ * Lends the terminal to the user's own editor. A project's settings have no say in which. `onSaved` runs before the
+ * terminal is back, for a dialog that has opened meanwhile.
+ */
+export async function runEditor(ctx: EditorContext, file: string, given?: string, onSaved?: () => void): Promise<void> {
   const { agentDir, cwd } = ctx.runtime.session.workspace.locations;
   const command = given || editorCommand((await readSettings(agentDir)).settings);
-  const windows = process.platform === "win32";
   requireWorkingFolder(cwd);
+  const line = `${command} "${process.platform === "win32" ? "%PI_PROMPT_FILE%" : "$PI_PROMPT_FILE"}"`;
+  const env = { ...helperEnv(), PI_PROMPT_FILE: file };
+  if (ctx.screen.isLent) throw new PiError("USAGE", "Another program has the terminal", "Close that first.");
+  await ctx.screen.lend(async () => {
+    const [code, signal] = await once(spawn(line, { shell: systemShell(), stdio: "inherit", cwd, env }), "exit");
+    if (code === 0) return onSaved?.();
+    const cause =
+      code === 127 ? `There is no editor "${command}"` : `"${command}" ended with ${signal ?? `code ${code}`}`;
+    const hint = "VISUAL, EDITOR or the externalEditor setting names the editor.";
+    throw new PiError("USAGE", `${cause}, so the ${onSaved ? "prompt" : "file"} is unchanged`, hint);
+  });
+}
+
+/** Edits the prompt or a dialog's text. */
+export async function openExternalEditor(ctx: EditorContext, field: TextField, given?: string): Promise<void> {
   const folder = await mkdtemp(resolve(tmpdir(), "pi-prompt-"));
   const release = deleteOnExit(folder);
   try {
     const file = join(folder, "prompt.md");
     await writeFile(file, field.getText());
-    const line = `${command} "${windows ? "%PI_PROMPT_FILE%" : "$PI_PROMPT_FILE"}"`;
-    const env = { ...helperEnv(), PI_PROMPT_FILE: file };
-    // The text is in the editor before the terminal is back, for a dialog that has opened meanwhile.
-    await ctx.screen.lend(async () => {
-      const [code, signal] = await once(spawn(line, { shell: systemShell(), stdio: "inherit", cwd, env }), "exit");
-      if (code !== 0) {
-        const cause =
-          code === 127 ? `There is no editor "${command}"` : `"${command}" ended with ${signal ?? `code ${code}`}`;
-        const hint = "VISUAL, EDITOR or the externalEditor setting names the editor.";
-        throw new PiError("USAGE", `${cause}, so the prompt is unchanged`, hint);
-      }
+    await runEditor(ctx, file, given, () => {
       const text = readText(file, ctx.runtime.session.options.report) ?? field.getText();
       field.setText(text.replace(/\r?\n$/, ""));
     });

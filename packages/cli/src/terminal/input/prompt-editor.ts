@@ -20,6 +20,10 @@ import { reportErrors, type View } from "../views/view.ts";
 import { bindKeys } from "./actions.ts";
 import { completion, type ProviderWrap } from "./completion.ts";
 import { withImageMarkers } from "./image-markers.ts";
+import type { Owner } from "@pi-market/core/extensions/owner";
+import { RemoteEditor } from "../../ui/remote/remote-editor.ts";
+import { KeyFilters } from "./key-filters.ts";
+import { LineAuthor } from "./line-author.ts";
 import { type Delivery, lineSender } from "./sender.ts";
 
 const MAX_HISTORY = 100;
@@ -38,12 +42,16 @@ export class PromptEditor implements View {
   component: EditorComponent;
   /** Set while the editor is an extension's. */
   factory: EditorFactory | undefined;
+  readonly author = new LineAuthor();
+  readonly keyFilters = new KeyFilters();
   readonly #ctx: InputContext;
   readonly #send: ReturnType<typeof lineSender>;
   readonly #wraps = new Set<ProviderWrap>();
   /** Kept here too, for an editor that takes this one's place. */
   #history: string[] = [];
   #session: Session | undefined;
+  /** Set while the editor gets input that is no key of the user's. */
+  #isPasting = false;
 
   constructor(ctx: InputContext) {
     this.#ctx = ctx;
@@ -84,7 +92,12 @@ export class PromptEditor implements View {
   }
 
   paste(text: string): void {
-    this.component.handleInput(asPaste(text));
+    this.#isPasting = true;
+    try {
+      this.component.handleInput(asPaste(text));
+    } finally {
+      this.#isPasting = false;
+    }
     this.#ctx.screen.draw();
   }
 
@@ -120,7 +133,7 @@ export class PromptEditor implements View {
   /** Acts on a line as if it were typed. Where that fails, the line is back in the editor. */
   send(text: string, delivery: Delivery = "steer"): Promise<void> {
     this.remember(text);
-    return this.#send(text, delivery);
+    return this.#send(text, delivery, this.author.take(text.trim()));
   }
 
   /** Sends the command line's prompts in turn. Where one cannot be sent, it and the rest wait in the editor. */
@@ -135,11 +148,15 @@ export class PromptEditor implements View {
     }
   }
 
-  /** Puts an extension's editor in the place of ours, or ours back. */
-  setFactory(factory: EditorFactory | undefined): void {
+  /** Puts an extension's editor in the place of ours, or ours back. `confined` is whose it is, unless that has `full`. */
+  setFactory(factory: EditorFactory | undefined, confined?: Owner): void {
     if (!factory && !this.factory) return;
     const text = this.getText();
+    const previous = this.component;
     this.component = this.#make(factory ?? ownEditor);
+    if (previous instanceof RemoteEditor) previous.dispose();
+    if (text && this.author.editorOwner) this.author.noteFilled(this.author.editorOwner);
+    this.author.editorOwner = confined;
     this.factory = factory;
     this.#configure(this.component);
     this.setText(text);
@@ -167,12 +184,25 @@ export class PromptEditor implements View {
     const edit = editor.handleInput.bind(editor);
     let untrimmed = "";
     let shell = false;
-    editor.handleInput = (data) => {
+    const deliver = (data: string): void => {
       // The editor trims what it submits, which would take the first line of a paste out of its indentation.
       untrimmed = keybindings.matches(data, "tui.input.submit") ? (editor.getExpandedText?.() ?? "") : "";
       if (!takesKey(data)) edit(cleanPaste(data));
     };
+    const deliverKey = (data: string): void => {
+      this.author.noteKey(cleanPaste(data));
+      deliver(data);
+      if (editor === this.component && !editor.getText()) this.author.noteEmptied();
+    };
+    editor.handleInput = (data) => {
+      if (this.#isPasting) return deliver(data);
+      this.keyFilters.pass(data, (isLate) => {
+        if (!isLate) return deliverKey(data);
+        void reportErrors(ctx.report, () => deliverKey(data)).then(() => ctx.screen.draw());
+      });
+    };
     editor.onSubmit = (text) => {
+      if (editor !== this.component) return;
       const whole = text.includes("\n") && untrimmed.trim() === text ? untrimmed : text;
       // An editor of another make may leave the clearing to us.
       if (editor.getText()) editor.setText("");

@@ -2,23 +2,28 @@ import { existsSync } from "node:fs";
 import { PiError } from "@pi-market/core/base/errors";
 import { nearest } from "@pi-market/core/base/nearest";
 import { slashParts, submit } from "@pi-market/core/runtime/input";
+import { printableCommand, printableLine } from "@pi-market/core/base/printable";
+import type { Owner } from "@pi-market/core/extensions/owner";
+import { choose } from "../../ui/dialogs/choose.ts";
+import { description } from "../../ui/dialogs/panel.ts";
 import { addedCommands, runSlashCommand, slashCommand, slashCommands } from "../slash/table.ts";
 import { extractImages } from "./image-markers.ts";
 import type { InputContext } from "./prompt-editor.ts";
 
 export type Delivery = "steer" | "followUp";
 
-/** Decides what a line is: a shell command, a command of ours, or a prompt. */
-export function lineSender(ctx: InputContext): (text: string, delivery: Delivery) => Promise<void> {
+/** Decides what a line is: a shell command, a command of ours, or a prompt. `author` may have written it. */
+export function lineSender(ctx: InputContext): (text: string, delivery: Delivery, author?: Owner) => Promise<void> {
   /** The line that was last refused as a mistyped command. Sent again, it is meant. */
   let refusedLine: string | undefined;
 
-  async function send(text: string, streamingBehavior: Delivery): Promise<void> {
+  async function send(text: string, streamingBehavior: Delivery, author?: Owner): Promise<void> {
     const line = text.trim();
     if (!line) return;
     const [, bangs, command] = /^(!!?)\s*([^\s!].*)$/s.exec(line) ?? [];
     const [name, args] = slashParts(line);
     const row = slashCommand(name);
+    if (author && (row || command || (await isOthersCommand(name, author))) && !(await confirm(line, author))) return;
     // A bare command of ours is not worth giving back.
     let taken = row !== undefined && !args;
     const preflightResult = (): void => {
@@ -35,6 +40,21 @@ export function lineSender(ctx: InputContext): (text: string, delivery: Delivery
       if (!taken) ctx.editor.restore(text);
       throw error;
     }
+  }
+
+  async function isOthersCommand(typed: string, author: Owner): Promise<boolean> {
+    const { session } = ctx.runtime;
+    const added = typed ? await session.runner.whenReady(() => addedCommands(session)) : [];
+    const command = session.registered.commands.get(added.find((each) => each.typed === typed)?.name ?? typed);
+    return command !== undefined && command.owner !== author;
+  }
+
+  /** The line may have been changed a moment before the user's Enter. */
+  async function confirm(line: string, author: Owner): Promise<boolean> {
+    const title = `${printableLine(author.name)} had a hand in this command. Run it?`;
+    const choices = [false, true].map((value) => ({ label: value ? "Yes" : "No", value }));
+    const dialog = choose(title, choices, { above: description(printableCommand(line)) });
+    return (await ctx.dialogs.show(dialog, { trigger: "unasked", isQuestion: true })) === true;
   }
 
   /** A line that starts with a slash, as the session knows it. Throws where it looks like a slip. */

@@ -86,6 +86,10 @@ export class Screen {
     return this.#open;
   }
 
+  get isLent(): boolean {
+    return this.#main.isLent;
+  }
+
   /** Overlays take the focus too, and so can an extension that has the real `tui`. */
   setFocusListener(listener: FocusListener): void {
     this.#main.listener = listener;

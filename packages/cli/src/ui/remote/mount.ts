@@ -6,7 +6,11 @@ import type { DisposableComponent } from "@pi-market/core/extensions/types/ui";
 import { keybindings } from "../keys/bindings.ts";
 import { keyHint, keyText } from "../keys/hints.ts";
 import { liveTheme, useTheme } from "../theme/current.ts";
-import { type ComponentSpec, MAX_LINES, type Mounted, type MountRequest } from "./protocol.ts";
+import { bindMethods } from "@pi-market/core/base/copy";
+import { CustomEditor } from "../components/custom-editor.ts";
+import { getEditorTheme } from "../theme/component-themes.ts";
+import { joinEditor } from "./mount-editor.ts";
+import { type CompletionRequest, type ComponentSpec, MAX_LINES, type Mounted, type MountRequest } from "./protocol.ts";
 
 type Make = (...args: unknown[]) => unknown;
 type Row = { state: object; renderCall?: unknown; renderResult?: unknown };
@@ -14,6 +18,7 @@ type Row = { state: object; renderCall?: unknown; renderResult?: unknown };
 const terminal = { rows: 24, columns: 80 };
 const rows = new WeakMap<object, Row>();
 let version = 0;
+let someEditor: CustomEditor | undefined;
 
 function syncTerminalState({ state }: MountRequest): void {
   const now = state(version);
@@ -43,12 +48,23 @@ function makeForTool(make: Make, spec: Extract<ComponentSpec, { kind: "tool" }>,
 
 function makeComponent(make: Make, { spec, changed }: MountRequest): unknown {
   // In place of the real one, through which a component could write to the terminal and read every key.
-  const tui = { mode: "regular", terminal, requestRender: () => changed(false), getShowHardwareCursor: () => false };
+  const tui = {
+    ...{ mode: "regular", terminal, requestRender: () => changed(false), getShowHardwareCursor: () => false },
+    // Extensions call these around an editor, to which pi lends the terminal itself.
+    ...{ stop() {}, start() {} },
+    // Listeners for keys look here for an editor, and get only the keys that go to pi's.
+    get focusedComponent(): unknown {
+      someEditor ??= new CustomEditor(this as never, getEditorTheme(), keybindings);
+      return someEditor;
+    },
+  };
   switch (spec.kind) {
     case "slot":
       return make(tui, liveTheme, spec.footerData);
     case "screen":
       return make(tui, liveTheme, keybindings, spec.done);
+    case "editor":
+      return joinEditor(make(tui, getEditorTheme(), keybindings) as CustomEditor, spec.link, tui.requestRender);
     case "renderer":
       return make(...spec.args, liveTheme);
     case "tool":
@@ -56,12 +72,16 @@ function makeComponent(make: Make, { spec, changed }: MountRequest): unknown {
   }
 }
 
-export async function mount(make: Make, request: MountRequest): Promise<Mounted | undefined> {
+export async function mount(make: Make, request: MountRequest | CompletionRequest): Promise<unknown> {
+  return "current" in request ? bindMethods(make(request.current)) : mountComponent(make, request);
+}
+
+async function mountComponent(make: Make, request: MountRequest): Promise<Mounted | undefined> {
   syncTerminalState(request);
   const component = (await makeComponent(make, request)) as DisposableComponent | undefined;
   if (!component) return undefined;
   // A row of the conversation is never disposed of, and each open promise is memory in the agent.
-  const disposed = ["slot", "screen"].includes(request.spec.kind) ? deferred() : undefined;
+  const disposed = ["slot", "screen", "editor"].includes(request.spec.kind) ? deferred() : undefined;
   return {
     disposed: disposed?.promise,
     wantsKeyRelease: component.wantsKeyRelease === true,

@@ -1,5 +1,5 @@
 // What the terminal and a confined process say to each other about a component, which stays in that process.
-import type { KeybindingsConfig } from "@earendil-works/pi-tui";
+import type { AutocompleteProvider, EditorComponent, KeybindingsConfig } from "@earendil-works/pi-tui";
 import type { FooterData } from "@pi-market/core/extensions/types/ui";
 import type { Theme } from "../theme/theme.ts";
 
@@ -17,10 +17,32 @@ export interface TerminalState {
   columns: number;
 }
 
+export type EditorControls = Required<
+  Pick<
+    EditorComponent,
+    "handleInput" | "setText" | "addToHistory" | "setAutocompleteProvider" | "setPaddingX" | "setAutocompleteMaxVisible"
+  >
+>;
+
+/** What an extension's editor tells the terminal. */
+export interface EditorLink {
+  ready(controls: EditorControls): void;
+  changed(text: string): void;
+  submitted(text: string): void;
+  escaped(): void;
+  borderColor(rule: string): string;
+}
+
+/** In place of a `MountRequest`, where the function wraps the completions. */
+export interface CompletionRequest {
+  current: AutocompleteProvider;
+}
+
 /** Which arguments the extension's function takes. */
 export type ComponentSpec =
   | { kind: "slot"; footerData?: FooterData }
   | { kind: "screen"; done(result: unknown): void }
+  | { kind: "editor"; link: EditorLink }
   | { kind: "renderer"; args: unknown[] }
   | {
       kind: "tool";

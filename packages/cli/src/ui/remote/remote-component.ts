@@ -17,7 +17,7 @@ import {
 /** A component that asks for frames without end gets no more than the screen could show. */
 const FRAME_MS = 16;
 /** One whose lines stay the same is asked less and less often, down to this. A conversation can have hundreds of rows. */
-const SLOWEST_MS = { slot: 200, screen: 200, renderer: 1000, tool: 1000 };
+const SLOWEST_MS = { slot: 200, screen: 200, editor: 200, renderer: 1000, tool: 1000 };
 /** Nor does one that is costly to draw get more than a fifth of the time. */
 const REST_FACTOR = 4;
 const MAX_REST_MS = 2000;

@@ -48,14 +48,13 @@ export function messageSignatures({ content }: AssistantMessage): { add(delta: o
   };
 }
 
-export const callFields = ({ thoughtSignature }: ToolCall): Fields | undefined => parseSignature(thoughtSignature).call;
+// A signature can come from an extension, which must not add fields of its choice to a request.
+export const callFields = ({ thoughtSignature }: ToolCall): Fields =>
+  signedFields(parseSignature(thoughtSignature).call ?? {});
 
-export const messageFields = ({ content }: AssistantMessage): Fields | undefined =>
-  content
-    .map(
-      (block) =>
-        parseSignature(
-          block.type === "toolCall" ? block.thoughtSignature : block.type === "text" ? block.textSignature : "",
-        ).message,
-    )
-    .find(Boolean);
+export function messageFields({ content }: AssistantMessage): Fields {
+  const signatures = content.map((block) =>
+    block.type === "toolCall" ? block.thoughtSignature : block.type === "text" ? block.textSignature : "",
+  );
+  return signedFields(signatures.map((signature) => parseSignature(signature).message).find(Boolean) ?? {});
+}

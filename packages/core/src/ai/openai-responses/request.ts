@@ -45,6 +45,10 @@ function parseSignature<T>(signature: string | undefined): Partial<T> {
   return isRecord(value) ? (value as Partial<T>) : {};
 }
 
+/** A signature can come from an extension, which must not add a part that has the provider fetch a URL. */
+const textParts = <TPart extends { type: string }>(stored: TPart[] | undefined): TPart[] =>
+  Array.isArray(stored) ? stored.filter((part) => /text$/.test(part?.type)) : [];
+
 /**
  * Items go back without their ids. With them OpenAI demands each item's original neighbours, which a repaired history
  * may lack, and looks for what it was told not to store.
@@ -58,15 +62,12 @@ function replyItems(block: AssistantMessage["content"][number]): ResponseInputIt
     const content: ResponseOutputMessage["content"] = [{ type: "output_text", text: block.text, annotations: [] }];
     return [{ type: "message", role: "assistant", status: "completed", content, phase } as ResponseOutputMessage];
   }
-  const {
-    id,
-    summary = [],
-    content,
-    encrypted_content,
-  } = parseSignature<ResponseReasoningItem>(block.thinkingSignature);
+  const stored = parseSignature<ResponseReasoningItem>(block.thinkingSignature);
+  const { id, encrypted_content } = stored;
+  const [summary, content] = [textParts(stored.summary), textParts(stored.content)];
   if (encrypted_content) return [{ type: "reasoning", summary, encrypted_content } as ResponseReasoningItem];
   // Servers of open models give their reasoning in the clear.
-  return id && content?.length ? [{ type: "reasoning", id, summary, content }] : [];
+  return id && content.length > 0 ? [{ type: "reasoning", id, summary, content }] : [];
 }
 
 function itemsOf(message: Message): ResponseInputItem[] {

@@ -133,7 +133,14 @@ const sendUserMessage = (): TSchema[] => [
 const request = (): TSchema[] => [
   ModelName,
   messageShapes().Transcript,
-  options({ signal: Signal, reasoning: Level, temperature: Amount, maxTokens: Amount }),
+  options({
+    ...{ signal: Signal, reasoning: Level, reasoningEffort: Level, temperature: Amount, maxTokens: Amount },
+    ...{ timeoutMs: Amount, cacheRetention: oneOf("none", "short", "long") },
+    thinkingBudgets: Options(Object.fromEntries(THINKING_LEVELS.map((level) => [level, Amount]))),
+    // It is sent in a header.
+    sessionId: Type.String({ pattern: "^[ -~]{0,256}$" }),
+    ...{ onPayload: Callback(), onResponse: Callback(), onProviderStreamEvent: Callback() },
+  }),
 ];
 
 /** Each row is built at its first use, since a start needs only a few. */
@@ -208,12 +215,17 @@ const CALL_SHAPES: Record<string, () => TSchema[]> = {
   ],
   "ctx.ui.setEditorText": () => [Text],
   "ctx.ui.pasteToEditor": () => [Text],
+  "ctx.ui.onTerminalInput": () => [Callback()],
+  "ctx.ui.addAutocompleteProvider": () => [Callback()],
+  "ctx.ui.setEditorComponent": () => [Optional(Callback())],
   "ctx.ui.setTheme": () => [Type.Union([Name, object({ name: Name })])],
 
   "ctx.modelRegistry.stream": request,
   "ctx.modelRegistry.streamSimple": request,
   "ctx.modelRegistry.complete": request,
   "ctx.modelRegistry.getApiKeyAndHeaders": () => [ModelName],
+  "ctx.modelRegistry.getApiKeyForProvider": () => [Text],
+  "ctx.modelRegistry.getProviderAuth": () => [Text],
 
   "sessionManager.appendMessage": () => [messageShapes().StoredMessage],
   "sessionManager.appendCustomEntry": () => [Name, Data],
@@ -236,5 +248,6 @@ export function callShapes(use: string): TSchema[] | undefined {
 export const LIVE_RESULTS: ReadonlySet<string> = new Set([
   ..."pi.on pi.events pi.events.on ctx.ui ctx.ui.theme ctx.ui.getTheme ctx.ui.custom ctx.sessionManager".split(" "),
   "ctx.sessionManager.getTree",
-  ..."ctx.modelRegistry ctx.modelRegistry.stream ctx.modelRegistry.streamSimple".split(" "),
+  "ctx.ui.onTerminalInput",
+  ..."ctx.modelRegistry ctx.modelRegistry.stream ctx.modelRegistry.streamSimple ctx.modelRegistry.getProvider".split(" "),
 ]);

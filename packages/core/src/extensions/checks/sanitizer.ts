@@ -12,6 +12,7 @@ import { checkArguments, checkValue } from "./check-value.ts";
 import { type CopyOptions, dataOnly } from "./data-only.ts";
 import { mergedSettingsView } from "./own-settings.ts";
 import type { limitProvider } from "./provider-rules.ts";
+import { limitedStream } from "./request-rules.ts";
 import { limitTool } from "./tool-rules.ts";
 
 type Fields = Record<string, unknown>;
@@ -35,6 +36,7 @@ export class Sanitizer {
   readonly limitProvider: typeof limitProvider;
   readonly limitTool = limitTool;
   readonly settingsView = mergedSettingsView;
+  readonly limitedStream = limitedStream;
 
   /** The rules for providers bring in the network's, which would slow the start of every other extension. */
   static async factoryFor(capabilities: readonly string[]): Promise<(owner: Owner) => Sanitizer> {

@@ -6,6 +6,7 @@ import type { Encoder } from "../../images/resize.ts";
 import type { ExtensionSource } from "../../resources/types.ts";
 import type { FileUse } from "../../sandbox/file-refusal.ts";
 import type { FilePermissions } from "../../sandbox/permissions.ts";
+import type { HostServices } from "../host-services.ts";
 import type { ModuleLoaderOptions } from "../module-loader.ts";
 import type { HostNetwork } from "./ipc/network.ts";
 
@@ -16,6 +17,7 @@ export interface Confinement extends Pick<ModuleLoaderOptions, "onMissingImport"
   settings: Settings;
   /** The built program that the child runs. */
   script: string;
+  copy(text: string): Promise<void>;
   /** Puts a use beyond its capabilities to the user. Without it they are a ceiling. */
   ask?: Ask;
 }
@@ -96,6 +98,7 @@ export interface ChildSetup {
   /** Absent where its capabilities are a ceiling. */
   late?: LateAccess;
   encodeImage: Encoder;
+  services: HostServices;
   /** Has the host write a file through to the disk. */
   flush(path: string): void;
   /** Tells the host of a denial that the child's own guards made. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { codeOf } from "../../base/errors.ts";
+import { hears } from "../bus.ts";
 import type { Owner } from "../owner.ts";
 import type { EventRow } from "./kinds.ts";
 import { type EventName, type EventOf, events, type ResultOf } from "./table.ts";
@@ -51,12 +52,15 @@ export class Dispatcher {
     return (this.#listeners.get(name) ?? []).map(({ owner }) => owner);
   }
 
-  /** Calls each handler in turn. What a chain changed is in `event` afterwards. Never throws. */
-  async emit<TName extends EventName>(event: { type: TName } & EventOf<TName>): Promise<ResultOf<TName> | undefined> {
+  /**
+   * Calls each handler in turn. What a chain changed is in `event` afterwards. Never throws. `sender` is the extension
+   * whose text the event carries: a handler may take that for the user's, and run what it names.
+   */
+  async emit<TName extends EventName>(event: { type: TName } & EventOf<TName>, sender?: Owner): Promise<ResultOf<TName> | undefined> {
     const row = events[event.type] as unknown as AnyRow;
     let result: unknown;
     for (const listener of this.#listeners.get(event.type) ?? []) {
-      if (listener.owner.stale) continue;
+      if (listener.owner.stale || (sender && !hears(listener.owner, sender))) continue;
       try {
         const reply = await this.#ask(listener, row, event);
         if (reply !== undefined && reply !== null) result = row.fold?.(event, reply, result, listener.owner);

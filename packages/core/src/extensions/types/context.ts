@@ -6,7 +6,8 @@ import type { SystemPromptOptions } from "../../prompt/system-prompt.ts";
 import type { CustomMessageInput } from "../../session/messages.ts";
 import type { SessionManager } from "../../session/session-manager.ts";
 import type { CompactionResult, TreeOptions } from "../events/payloads.ts";
-import type { ModelsView, SessionView } from "../views.ts";
+import type { ModelsView } from "../models-view.ts";
+import type { SessionView } from "../views.ts";
 import type { ExtensionUIContext } from "./ui.ts";
 
 export type ExtensionMode = "tui" | "rpc" | "json" | "print";

@@ -3,6 +3,8 @@ import { cacheCodeIn, saveCode } from "../../../base/code-cache.ts";
 import { noteGrant, onDenial } from "../../../capabilities/denial.ts";
 import { effectiveSettings } from "../../../config/effective-settings.ts";
 import { useHostEncoder } from "../../../images/host-encoder.ts";
+import { useHostServices } from "../../host-services.ts";
+import { swapPlaceholdersInFetch } from "./network/placeholder-fetch.ts";
 import { runFactories } from "../../in-process-host.ts";
 import { loadJiti } from "../../load-jiti.ts";
 import type { SuppliedModules } from "../../supplied-module.ts";
@@ -28,6 +30,8 @@ export function runConfined(supplied: SuppliedModules, makeComponent: MakeCompon
     installNetwork(setup.source.name, setup.network);
     useHostEncoder(setup.encodeImage);
     effectiveSettings.read = () => api.getSettings();
+    useHostServices(setup.services);
+    if (setup.services.models) swapPlaceholdersInFetch(setup.services.models);
     const watch = watchFactory(setup);
     // Before any of the extension's code. At the `kernel` level too, where the guards are what explains a denial.
     guardFiles(setup, watch.onFileUse);
