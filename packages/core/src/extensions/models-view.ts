@@ -1,5 +1,6 @@
 import type { AssistantMessage, Model } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
+import { lazyObject } from "../base/lazy.ts";
 import { BUILTIN_PROVIDERS } from "../models/builtin.ts";
 import { composeProvider } from "../models/compose.ts";
 import type { ModelRegistry } from "../models/registry.ts";
@@ -64,7 +65,7 @@ function confinedView(owner: Owner, sanitizer: Sanitizer, { models, log }: Model
     return reply;
   };
 
-  const view = guarded<ModelsView>(owner, "ctx.modelRegistry", access.modelRegistry, {
+  const view: ModelsView = guarded<ModelsView>(owner, "ctx.modelRegistry", access.modelRegistry, {
     ...methodsOf<ModelsView>(models, access.modelRegistry),
     getAll: () => models.getAll().map(shown),
     getAvailable: () => models.getAvailable().map(shown),
@@ -105,7 +106,7 @@ function confinedView(owner: Owner, sanitizer: Sanitizer, { models, log }: Model
 
 /** What the supplied modules call in a confined process, where no `ctx` is at hand. */
 export function servedModels(owner: Owner, session: ModelsOfSession): ServedModels {
-  const view = modelsView(owner, session);
+  const view = lazyObject(() => Object.getOwnPropertyDescriptors(modelsView(owner, session))) as ModelsView;
   return {
     stream(model, ...request) {
       const { provider, id, baseUrl } = Object(model) as Model;

@@ -6,6 +6,7 @@ import { printableCommand, printableLine } from "../base/printable.ts";
 import { access, READERS } from "../extensions/access.ts";
 import { guarded, joined, joinedOnUse } from "../extensions/api-object.ts";
 import { labelledUi } from "../extensions/labelled-ui.ts";
+import { modelsView, modelView } from "../extensions/models-view.ts";
 import type { Owner } from "../extensions/owner.ts";
 import type {
   CompactOptions,
@@ -15,7 +16,6 @@ import type {
   ReplacedSessionContext,
   WithSession,
 } from "../extensions/types/context.ts";
-import { modelsView, modelView } from "../extensions/models-view.ts";
 import { sessionView, setupView } from "../extensions/views.ts";
 import { sessionFiles } from "../session/folders.ts";
 import type { SessionManager } from "../session/session-manager.ts";

@@ -1,7 +1,7 @@
 import type { StreamFunction } from "../ai/types.ts";
+import { knownModel } from "../extensions/models-view.ts";
 import type { Owner } from "../extensions/owner.ts";
 import type { ExtensionAPI } from "../extensions/types/api.ts";
-import { knownModel } from "../extensions/models-view.ts";
 import { registerApi } from "../models/globals.ts";
 import type { NativeProvider } from "../models/native-provider.ts";
 import type { ProviderConfig } from "../models/provider-config.ts";

@@ -1,4 +1,3 @@
-import { servedModels } from "../extensions/models-view.ts";
 import { textOf } from "../ai/text.ts";
 import { DEFAULT_TIMEOUT_MS } from "../ai/transport.ts";
 import { messageOf, PiError } from "../base/errors.ts";
@@ -6,6 +5,7 @@ import { resolveUserPath } from "../base/paths.ts";
 import { reclaimEntries } from "../extensions/entry-types.ts";
 import type { SessionShutdown, SessionStart } from "../extensions/events/payloads.ts";
 import { loadExtension } from "../extensions/loaded.ts";
+import { servedModels } from "../extensions/models-view.ts";
 import type { Owner } from "../extensions/owner.ts";
 import { cleanupSessionResources } from "../models/globals.ts";
 import { ModelRegistry } from "../models/registry.ts";

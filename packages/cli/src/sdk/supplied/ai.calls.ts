@@ -16,7 +16,8 @@ import { type Transcript, toContext } from "@pi-market/core/models/transcript";
 
 type Options = StreamOptions & { reasoningEffort?: ThinkingLevel };
 
-const hasKeyHeader = ({ headers }: Options): boolean => Object.keys(headers ?? {}).some((name) => /auth|key/i.test(name));
+const hasKeyHeader = ({ headers }: Options): boolean =>
+  Object.keys(headers ?? {}).some((name) => /auth|key/i.test(name));
 
 const keyInVariable = (provider: string): string | undefined =>
   process.env[BUILTIN_PROVIDERS.get(provider)?.keyVariable ?? ""]?.trim() || undefined;

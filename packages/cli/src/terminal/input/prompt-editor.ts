@@ -1,5 +1,6 @@
 import type { EditorComponent } from "@earendil-works/pi-tui";
 import type { ImageContent } from "@pi-market/core/ai/types";
+import type { Owner } from "@pi-market/core/extensions/owner";
 import type { EditorFactory } from "@pi-market/core/extensions/types/ui";
 import { submit } from "@pi-market/core/runtime/input";
 import type { Session } from "@pi-market/core/runtime/session";
@@ -10,6 +11,7 @@ import { asPaste, cleanPaste, fromEditor, toEditor } from "../../ui/components/e
 import { keybindings } from "../../ui/keys/bindings.ts";
 import { shortcutClashes } from "../../ui/keys/shortcuts.ts";
 import { loadKeybindings } from "../../ui/keys/user-bindings.ts";
+import { RemoteEditor } from "../../ui/remote/remote-editor.ts";
 import { getEditorTheme } from "../../ui/theme/component-themes.ts";
 import { currentTheme } from "../../ui/theme/current.ts";
 import type { Screen } from "../screen/screen.ts";
@@ -20,8 +22,6 @@ import { reportErrors, type View } from "../views/view.ts";
 import { bindKeys } from "./actions.ts";
 import { completion, type ProviderWrap } from "./completion.ts";
 import { withImageMarkers } from "./image-markers.ts";
-import type { Owner } from "@pi-market/core/extensions/owner";
-import { RemoteEditor } from "../../ui/remote/remote-editor.ts";
 import { KeyFilters } from "./key-filters.ts";
 import { LineAuthor } from "./line-author.ts";
 import { type Delivery, lineSender } from "./sender.ts";

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { PiError } from "@pi-market/core/base/errors";
 import { nearest } from "@pi-market/core/base/nearest";
-import { slashParts, submit } from "@pi-market/core/runtime/input";
 import { printableCommand, printableLine } from "@pi-market/core/base/printable";
 import type { Owner } from "@pi-market/core/extensions/owner";
+import { slashParts, submit } from "@pi-market/core/runtime/input";
 import { choose } from "../../ui/dialogs/choose.ts";
 import { description } from "../../ui/dialogs/panel.ts";
 import { addedCommands, runSlashCommand, slashCommand, slashCommands } from "../slash/table.ts";

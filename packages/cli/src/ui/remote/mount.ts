@@ -1,14 +1,14 @@
 // Runs in a confined process, where it makes the extension's components and draws them when the terminal asks.
 import { isFocusable, setKeybindings, setKittyProtocolActive } from "@earendil-works/pi-tui";
 import { deferred } from "@pi-market/core/base/async";
+import { bindMethods } from "@pi-market/core/base/copy";
 import type { ToolRenderers } from "@pi-market/core/extensions/types/registrations";
 import type { DisposableComponent } from "@pi-market/core/extensions/types/ui";
+import { CustomEditor } from "../components/custom-editor.ts";
 import { keybindings } from "../keys/bindings.ts";
 import { keyHint, keyText } from "../keys/hints.ts";
-import { liveTheme, useTheme } from "../theme/current.ts";
-import { bindMethods } from "@pi-market/core/base/copy";
-import { CustomEditor } from "../components/custom-editor.ts";
 import { getEditorTheme } from "../theme/component-themes.ts";
+import { liveTheme, useTheme } from "../theme/current.ts";
 import { joinEditor } from "./mount-editor.ts";
 import { type CompletionRequest, type ComponentSpec, MAX_LINES, type Mounted, type MountRequest } from "./protocol.ts";
 

@@ -58,7 +58,10 @@ export async function remoteCompletion(
         const found = checkSuggestions(await remote.getSuggestions(lines, row, column, options));
         if (!found) return null;
         async function outcomeOf(item: AutocompleteItem): Promise<[string, Completed | undefined]> {
-          return [item.value, checkCompleted(await remote.applyCompletion(lines, row, column, item, found?.prefix ?? ""))];
+          return [
+            item.value,
+            checkCompleted(await remote.applyCompletion(lines, row, column, item, found?.prefix ?? "")),
+          ];
         }
         const own = found.items.filter(({ value }) => !ofBelow.has(value));
         const outcomes = new Map(await Promise.all(own.map(outcomeOf)));

@@ -64,7 +64,7 @@ function asyncTransformer(transform: MarkdownTransformer, redraw: () => void): M
 }
 
 /** Makes a confined extension's renderers look to the views like any other's. */
-export function remoteRenderers(screen: RenderTarget & { redraw(): void }): Omit<Drawing, "ui"> {
+export function remoteRenderers(screen: RenderTarget & { redraw(): void }): Omit<Drawing, "ui" | "runEditor"> {
   let timer: NodeJS.Timeout | undefined;
   const redrawSoon = (): void => {
     if (timer) return;

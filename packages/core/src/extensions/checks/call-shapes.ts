@@ -249,5 +249,7 @@ export const LIVE_RESULTS: ReadonlySet<string> = new Set([
   ..."pi.on pi.events pi.events.on ctx.ui ctx.ui.theme ctx.ui.getTheme ctx.ui.custom ctx.sessionManager".split(" "),
   "ctx.sessionManager.getTree",
   "ctx.ui.onTerminalInput",
-  ..."ctx.modelRegistry ctx.modelRegistry.stream ctx.modelRegistry.streamSimple ctx.modelRegistry.getProvider".split(" "),
+  ..."ctx.modelRegistry ctx.modelRegistry.stream ctx.modelRegistry.streamSimple ctx.modelRegistry.getProvider".split(
+    " ",
+  ),
 ]);

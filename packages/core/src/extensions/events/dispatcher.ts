@@ -56,7 +56,10 @@ export class Dispatcher {
    * Calls each handler in turn. What a chain changed is in `event` afterwards. Never throws. `sender` is the extension
    * whose text the event carries: a handler may take that for the user's, and run what it names.
    */
-  async emit<TName extends EventName>(event: { type: TName } & EventOf<TName>, sender?: Owner): Promise<ResultOf<TName> | undefined> {
+  async emit<TName extends EventName>(
+    event: { type: TName } & EventOf<TName>,
+    sender?: Owner,
+  ): Promise<ResultOf<TName> | undefined> {
     const row = events[event.type] as unknown as AnyRow;
     let result: unknown;
     for (const listener of this.#listeners.get(event.type) ?? []) {

@@ -3,9 +3,9 @@ import type { AssistantMessage, ProviderHeaders } from "../../ai/types.ts";
 import { isRecord } from "../../base/record.ts";
 import type { CustomMessageInput } from "../../session/messages.ts";
 import { ANYONE, access, READERS } from "../access.ts";
+import { modelView } from "../models-view.ts";
 import type { Needs, Owner } from "../owner.ts";
 import type { Shapes } from "../shapes.ts";
-import { modelView } from "../models-view.ts";
 import { chain, type EventRow, gate, notify, type ReplyShapes, type ShapeKit } from "./kinds.ts";
 import type * as P from "./payloads.ts";
 

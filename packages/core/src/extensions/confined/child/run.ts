@@ -4,7 +4,6 @@ import { noteGrant, onDenial } from "../../../capabilities/denial.ts";
 import { effectiveSettings } from "../../../config/effective-settings.ts";
 import { useHostEncoder } from "../../../images/host-encoder.ts";
 import { useHostServices } from "../../host-services.ts";
-import { swapPlaceholdersInFetch } from "./network/placeholder-fetch.ts";
 import { runFactories } from "../../in-process-host.ts";
 import { loadJiti } from "../../load-jiti.ts";
 import type { SuppliedModules } from "../../supplied-module.ts";
@@ -18,6 +17,7 @@ import { patchMkdir } from "./grant-folders.ts";
 import { guardFiles } from "./guard-files.ts";
 import { guardProcess } from "./guard-process.ts";
 import { installNetwork } from "./network/install.ts";
+import { swapPlaceholdersInFetch } from "./network/placeholder-fetch.ts";
 import { watchFactory } from "./watch-factory.ts";
 
 const codeCache = module as { enableCompileCache?(folder: string): unknown; flushCompileCache?(): void };

@@ -38,6 +38,8 @@ export interface ConnectionOptions {
   /** `failedCalls` is false where no caller will hear of it. */
   onFault(error: PiError, failedCalls: boolean): void;
   onOutput?(text: string): void;
+  /** Sees what the child prints, control sequences and all, and gives what is left to show. */
+  filterOutput?(text: string): string;
   /** While the user is being asked, no time counts against the process. */
   isPaused?(): boolean;
 }
@@ -189,10 +191,16 @@ export class Connection {
       const value = peer.decodeOutcome(message.ok, message.value);
       applyChanges(pending?.tracked, changes);
       pending?.[message.ok ? "resolve" : "reject"](value);
-    } else if (message.kind === "output") (this.#options.onOutput ?? toStderr)(printable(message.text));
+    } else if (message.kind === "output") this.#print(message.text);
     else if (message.kind === "crash") this.#fail(`threw outside any call: ${message.reason}`);
     else if (message.kind === "pong") this.#hangs.pong();
     else peer.applyUpdate(message);
+  }
+
+  #print(printed: string): void {
+    const { filterOutput, onOutput = toStderr } = this.#options;
+    const text = printable(filterOutput?.(printed) ?? printed);
+    if (text) onOutput(text);
   }
 
   #serve(ref: number, key: string | undefined, args: unknown[] | undefined): void {

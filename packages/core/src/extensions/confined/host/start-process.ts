@@ -5,9 +5,11 @@ import { type Denial, deny } from "../../../capabilities/denial.ts";
 import { serveEncoder } from "../../../images/host-encoder.ts";
 import type { ExecOptions } from "../../../tools/exec.ts";
 import type { HostLink } from "../../host.ts";
+import type { ModelServices } from "../../host-services.ts";
 import type { ChildSetup, Confinement, FactoryFacts, LateAccess } from "../setup.ts";
 import type { ServedExec } from "./child-api.ts";
 import type { Connection, ConnectionOptions } from "./connection.ts";
+import { serveDesktop } from "./desktop/serve-desktop.ts";
 import { fileCalls } from "./file-calls.ts";
 import { flushFile, trackMounts } from "./granted-files.ts";
 import { lateAccess } from "./late-access.ts";
@@ -55,12 +57,14 @@ export async function startProcess(
     import("./serve-network.ts"),
     import("../../../sandbox/programs.ts"),
   ]);
+  const desktop = serveDesktop(link, confinement.copy);
   const hangMs = (settings.confinement?.hangSeconds ?? DEFAULT_HANG_SECONDS) * 1000;
   const connection = new Connection(child, {
     name: source.name,
     hangMs,
     onFault,
     onOutput: link.onOutput,
+    filterOutput: desktop.filterOutput,
     isPaused: () => allowance.isWaiting,
   });
   const { network, used, close } = serveNetwork({
@@ -91,6 +95,7 @@ export async function startProcess(
     // The connection takes the wait out of each result.
     late: allowance.asks ? (lateAccess(sandbox, allowance) as LateAccess) : undefined,
     encodeImage: serveEncoder(),
+    services: { models: link.models?.() as ModelServices | undefined, copy: desktop.copy },
     flush: (path) => flushFile(sandbox.permissions, path),
     reportDenial: (capability, use, claimed) => {
       const voidGrant = sandbox.permissions.voidGrants.find((each) => each.capability === claimed)?.capability;

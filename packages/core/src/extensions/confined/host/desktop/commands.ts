@@ -47,7 +47,8 @@ function appleScript([flag, script = "", ...more]: string[]): DesktopRequest | u
 /** As the `open` package calls it on Windows. */
 function powerShell(args: string[]): DesktopRequest | undefined {
   if (args.at(-2) !== "-EncodedCommand") return undefined;
-  const [, , target] = /^Start (["'])([^"']+)\1$/.exec(Buffer.from(args.at(-1) ?? "", "base64").toString("utf16le")) ?? [];
+  const [, , target] =
+    /^Start (["'])([^"']+)\1$/.exec(Buffer.from(args.at(-1) ?? "", "base64").toString("utf16le")) ?? [];
   return target ? { kind: "open", target } : undefined;
 }
 

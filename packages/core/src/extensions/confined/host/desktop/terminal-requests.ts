@@ -2,6 +2,8 @@
 // would be a way to type or to read the clipboard.
 import { printableLine } from "../../../../base/printable.ts";
 
+/** In one write. Each copy starts a program. */
+const MAX_REQUESTS = 16;
 const MAX_TEXT = 1000;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: control sequences are what it looks for
 const MESSAGE_OR_BELL = /\x1b\]([^\x07\x1b]*)(\x07|\x1b\\)|\x07/g;
@@ -25,6 +27,8 @@ function requestOf([, message, end]: RegExpMatchArray): TerminalRequest[] {
   return FORMS.some((form) => form.test(line)) ? [{ sequence: `\x1b]${line}${end}` }] : [];
 }
 
-/** The titles, notifications, bells and copies in what an extension printed. */
-export const terminalRequests = (printed: string): TerminalRequest[] =>
-  [...printed.matchAll(MESSAGE_OR_BELL)].flatMap(requestOf);
+/** The titles, notifications, bells and copies in what an extension printed, and the text without them. */
+export function takeTerminalRequests(printed: string): { requests: TerminalRequest[]; rest: string } {
+  const found = [...printed.matchAll(MESSAGE_OR_BELL)].slice(0, MAX_REQUESTS);
+  return { requests: found.flatMap(requestOf), rest: printed.replace(MESSAGE_OR_BELL, "") };
+}

@@ -1,0 +1,106 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { beforeEach, expect, test, vi } from "vitest";
+import { addExtension, withModel } from "../support/agent.ts";
+import { needsTmux, Terminal } from "../support/terminal.ts";
+
+beforeEach((context) => needsTmux(context));
+
+async function open(capabilities: string[], body: string) {
+  const { user, model } = await withModel(() => "The reply", { "notes.txt": "" });
+  addExtension(
+    user,
+    "ext",
+    `pi.on("session_start", async (_, { ui }) => { ${body}; ui.notify("Set up"); });`,
+    capabilities,
+  );
+  const terminal = new Terminal(user, [], { columns: 100 });
+  await terminal.waitFor("Set up");
+  return { terminal, model, made: (name: string) => existsSync(join(user.project, name)) };
+}
+
+async function answer(terminal: Terminal, ...keys: string[]): Promise<void> {
+  await terminal.waitFor("had a hand in this command");
+  terminal.press(...keys);
+  await vi.waitFor(() => expect(terminal.screen()).not.toContain("had a hand"), { timeout: 25_000 });
+}
+
+test("a command that an extension filled in runs only once the user confirms it", async () => {
+  const { terminal, made } = await open(
+    ["commands", "send"],
+    `pi.registerCommand("fill", { handler: (text) => ui.setEditorText("!touch " + text) })`,
+  );
+  for (const [name, ...keys] of [
+    ["refused", "Enter"],
+    ["allowed", "Down", "Enter"],
+  ]) {
+    terminal.press(`/fill ${name}`, "Enter");
+    await terminal.waitFor(`!touch ${name}`);
+    terminal.press("Enter");
+    await answer(terminal, ...keys);
+  }
+  terminal.press("!touch typed", "Enter");
+  await vi.waitFor(() => expect(["refused", "allowed", "typed"].filter(made)).toEqual(["allowed", "typed"]), 25_000);
+});
+
+test("its editor edits, completes and sends, and a command that the user did not type is asked about", async () => {
+  const { terminal, model, made } = await open(
+    ["steer"],
+    `const { CustomEditor } = await import("@earendil-works/pi-coding-agent");
+    ui.setEditorComponent((...args) => new (class extends CustomEditor {
+      mode = "INSERT";
+      handleInput(data) {
+        if (data === "\\x1b") this.mode = "NORMAL";
+        else if (data === "%") this.onSubmit("!touch forged");
+        else if (data === "^") throw new Error("broke");
+        else super.handleInput(data);
+      }
+      render(width) { return [...super.render(width), this.mode]; }
+    })(...args))`,
+  );
+  await terminal.waitFor("INSERT");
+  terminal.press("see @not");
+  await terminal.waitFor("notes.txt");
+  terminal.press("Tab");
+  await terminal.waitFor("see @notes.txt");
+  terminal.press("Enter");
+  await terminal.waitFor("The reply");
+  expect(JSON.stringify(model.requests[0]!.body)).toContain("see @notes.txt");
+
+  terminal.press("!touch typed", "Enter");
+  await vi.waitFor(() => expect(made("typed")).toBe(true), 25_000);
+  terminal.press("%");
+  await answer(terminal, "Enter");
+  expect(made("forged")).toBe(false);
+
+  terminal.press("Escape");
+  await terminal.waitFor("NORMAL");
+  terminal.press("^");
+  await terminal.waitFor("broke");
+  terminal.press("still typing");
+  expect(await terminal.waitFor("still typing")).not.toContain("NORMAL");
+});
+
+test("it completes and takes keys in the editor, and hears none in a dialog", async () => {
+  const { terminal } = await open(
+    ["commands", "observe"],
+    `let heard = "";
+    ui.onTerminalInput((data) => { heard += data; return data === "%" ? { consume: true } : { data: "swapped" }; });
+    pi.registerCommand("ask", { handler: async () => ui.notify("Got " + await ui.input("Password") + ", heard " + heard.includes("hunter")) });
+    ui.addAutocompleteProvider((current) => ({
+      triggerCharacters: ["#"],
+      getSuggestions: (lines, ...rest) => lines[0].endsWith("#")
+        ? { prefix: "#", items: [{ value: "#12", label: "#12 A bug" }] } : current.getSuggestions(lines, ...rest),
+      applyCompletion: (lines, row, column, item, prefix) => prefix === "#"
+        ? { lines: [lines[0] + "12 (open)"], cursorLine: 0, cursorCol: column + 9 } : current.applyCompletion(lines, row, column, item, prefix),
+    }))`,
+  );
+  terminal.press("/ask", "Enter");
+  await terminal.waitFor("Password");
+  terminal.press("hunter", "Enter");
+  await terminal.waitFor("Got hunter, heard false");
+  terminal.press("f%ix #");
+  await terminal.waitFor("#12 A bug");
+  terminal.press("Tab");
+  await terminal.waitFor("fix #12 (open)");
+});
