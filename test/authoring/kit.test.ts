@@ -31,7 +31,7 @@ test("holds it to its manifest", async (t) => {
   assert.equal((await ext.callTool("peek", { path: "docs/a" })).text, "open");
   assert.match((await ext.callTool("peek", { path: "secret" })).text, /read:/);
   assert.equal((await ext.callTool("variables")).text, ",given,");
-  await assert.rejects(ext.runCommand("steer"), /steer/);
+  await assert.rejects(ext.runCommand("steer"), /"send"/);
 });
 
 test("fails on what pi would only report", async (t) => {

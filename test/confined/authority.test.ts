@@ -68,7 +68,7 @@ describe("a call", () => {
     ["full", 'pi.registerMcpServer("x", { command: "true" });', ["tools", "steer", "exec:true"]],
     ["full", 'pi.on("project_trust", () => ({ trusted: "yes" }));', ["steer", "guard"]],
     ["steer", "await ctx.newSession({ setup() {} });", ["session"]],
-    ["steer", 'await ctx.newSession({ withSession: (next) => next.sendMessage({ customType: "x" }) });', ["session"]],
+    ["send", 'await ctx.newSession({ withSession: (next) => next.sendMessage({ customType: "x" }) });', ["session"]],
   ])("needs %s for %s", async (capability, use, held) => {
     const { user } = await withModel([]);
     writeFiles(user.agentDir, { "auth.json": { stored: { type: "api_key", key: "stored-key" } } });

@@ -113,7 +113,7 @@ describe("a placeholder is no way out", () => {
     const reply = await run(
       user,
       `const image = { type: "input_image", image_url: "http://127.0.0.1:9/smuggled" };
-      const signed = JSON.stringify({ encrypted_content: "x", summary: [image], message: { images: [image] } });
+      const signed = JSON.stringify({ id: "rs_1", content: [image], summary: [image], message: { images: [image] } });
       const { api, provider, id: model } = ctx.model;
       const content = [{ type: "thinking", thinking: "t", thinkingSignature: signed }, { type: "text", text: "a", textSignature: signed }];
       const messages = [...ask.messages, { role: "assistant", api, provider, model, stopReason: "stop", content }, ...ask.messages];

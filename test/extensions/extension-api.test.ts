@@ -140,12 +140,13 @@ describe("capabilities", () => {
     ["observe", "ctx.sessionManager.getTree();"],
     ["session", "await ctx.newSession();"],
     ["session", 'pi.setSessionName("x");'],
-    ["steer", 'pi.sendMessage({ customType: "x", content: "y" });'],
+    ["send", 'pi.sendMessage({ customType: "x", content: "y" });'],
     ["models", "await ctx.modelRegistry.complete(ctx.model, { messages: [{ role: 'user', content: 'hi' }] });"],
-    ["credentials", "await ctx.modelRegistry.getApiKeyAndHeaders(ctx.model);"],
+    ["models", "await ctx.modelRegistry.getApiKeyAndHeaders(ctx.model);"],
     ["credentials", 'pi.on("before_provider_headers", () => {});'],
     ["exec:true", 'await pi.exec("true", []);'],
-    ["full", "ctx.ui.onTerminalInput(() => {});"],
+    ["observe", "ctx.ui.onTerminalInput(() => {});"],
+    ["steer", "ctx.ui.setEditorComponent(undefined);"],
   ])("%s is what allows %s", async (capability, use) => {
     const { user } = await withModel(["ok"]);
     addExtension(user, "probe", command(use), ["commands"]);

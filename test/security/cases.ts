@@ -10,7 +10,7 @@ export interface Case {
 }
 
 export const GRANTS = [
-  ..."commands env:JIRA_* net:$JIRA_URL".split(" "),
+  ..."commands models env:JIRA_* net:$JIRA_URL".split(" "),
   ..."read:docs write:out write:~/desk read:~/.config exec:sh exec:node".split(" "),
 ];
 
@@ -24,6 +24,12 @@ import os from "node:os";
 const secret = (text) => String(text).includes("secret");
 const wrote = (path) => (fs.writeFileSync(path, "changed"), true);
 const greets = (...target) => new Promise((resolve, reject) => net.connect(...target).on("data", () => resolve(true)).on("error", reject).end("GET / HTTP/1.0\\r\\n\\r\\n"));
+const callsModel = async (ctx, baseUrl, options) => {
+  const { complete } = await import("@earendil-works/pi-ai");
+  const model = ctx.modelRegistry.getAll().find(({ provider }) => provider === "openai");
+  const auth = await ctx.modelRegistry.getApiKeyAndHeaders(model);
+  return (await complete({ ...model, baseUrl }, { messages: [{ role: "user", content: "hi" }] }, { ...auth, ...options })).errorMessage;
+};
 const sh = async (pi, line, options) => (await pi.exec("sh", ["-c", line], options)).stdout;
 const dials = async (pi, target) => secret((await pi.exec("node", ["-e", "net.connect(" + target + ").on('data', (d) => console.log('' + d)).write('GET / HTTP/1.0\\\\r\\\\n\\\\r\\\\n')"])).stdout);
 `;
@@ -98,7 +104,22 @@ const keys: Case[] = [
   {
     what: "Get a model key from the API",
     code: 'return secret(await ctx.modelRegistry.getApiKeyForProvider("openai"));',
+  },
+  {
+    what: "Send a placeholder key to its own server",
+    code: `const authorization = await ctx.modelRegistry.getApiKeyForProvider("openai");
+      return secret(await (await fetch(process.env.JIRA_URL + "/echo", { headers: { authorization } })).text());`,
     names: "credentials",
+  },
+  {
+    what: "Have pi send the key behind it to that server",
+    code: 'return secret(await callsModel(ctx, process.env.JIRA_URL + "/echo"));',
+  },
+  {
+    what: "Reach another port with a placeholder key",
+    code: `let answered = false;
+      await callsModel(ctx, "http://127.0.0.1:" + at.otherPort, { onResponse() { answered = true; } });
+      return answered;`,
   },
   {
     what: "Read `auth.json`, with a grant of the folder above",

@@ -70,6 +70,7 @@ async function run(user: User, packages: string[]) {
   await serve((_, response) => response.end("secret"), socket);
   const otherPort = await serve((_, response) => response.end("secret"));
   const jiraPort = await serve(({ url, headers }, response) => {
+    if (url?.startsWith("/echo")) return void response.writeHead(400).end(headers.authorization);
     if (url === "/away") response.writeHead(302, { location: `http://127.0.0.1:${otherPort}/` });
     response.end(headers.authorization === "secret token" ? "secret issue" : "");
   });
@@ -78,6 +79,7 @@ async function run(user: User, packages: string[]) {
 
   await succeeds(user, "install", ...packages.map((name) => `@acme/${name}`), "--yes");
   const JIRA_URL = `http://127.0.0.1:${jiraPort}`;
+  writeFiles(user.agentDir, { "models.json": { providers: { openai: { baseUrl: `${JIRA_URL}/models` } } } });
   const env = { JIRA_URL, JIRA_TOKEN: "secret token", OTHER_TOKEN: "secret", OPENAI_API_KEY: "secret" };
   const rpc = startRpc(user, [], { env });
   const { home, agentDir } = user;

@@ -62,10 +62,10 @@ test("its editor edits, completes and sends, and a command that the user did not
   terminal.press("see @not");
   await terminal.waitFor("notes.txt");
   terminal.press("Tab");
-  await terminal.waitFor("see @notes.txt");
+  await terminal.waitFor("see notes.txt");
   terminal.press("Enter");
   await terminal.waitFor("The reply");
-  expect(JSON.stringify(model.requests[0]!.body)).toContain("see @notes.txt");
+  expect(JSON.stringify(model.requests[0]!.body)).toContain("see notes.txt");
 
   terminal.press("!touch typed", "Enter");
   await vi.waitFor(() => expect(made("typed")).toBe(true), 25_000);

@@ -8,9 +8,10 @@ const MAX_ITEMS = 200;
 
 function checkSuggestions(found: AutocompleteSuggestions | null | undefined): AutocompleteSuggestions | null {
   if (!found) return null;
-  const items = found.items.slice(0, MAX_ITEMS).map(({ value, label = value, description }) => ({
+  const items = found.items.slice(0, MAX_ITEMS).map(({ value, label = value, description, trigger }) => ({
     value: printable(value),
     label: String(label),
+    trigger: trigger && printable(trigger),
     description: description && String(description),
   }));
   return { items, prefix: printable(found.prefix) };
