@@ -1,8 +1,8 @@
 // Follows values through variables, fields, calls and imports, backwards from the expression that is asked about.
 // It takes no account of order or of conditions: an expression is worth all that it could ever be.
-import { posix } from "node:path";
-import { givenModule, givenResult, givenValue, usualValue } from "./given-values.ts";
-import { addTo, type Binding, bindingOf, type Fields, type Module, type Origin, ownerOfThis } from "./module.ts";
+import { Budget } from "./budget.ts";
+import { givenModule, givenResult, givenValue, ownPath, usualValue, withUsual } from "./given-values.ts";
+import { type Binding, bindingOf, type Module, type Origin, ownerOfThis } from "./module.ts";
 import type { Modules } from "./modules.ts";
 import {
   callsBuiltInMethod,
@@ -21,10 +21,11 @@ import {
   distinct,
   type Frame,
   type FunctionValue,
+  frameFor,
   isFixed,
   named,
   namesOf,
-  type ObjectValue,
+  objectOf,
   ofKind,
   PACKAGE,
   textsOf,
@@ -33,11 +34,7 @@ import {
   type Value,
 } from "./value.ts";
 
-/** Work is counted in steps and never in time, so that every machine stops at the same place. */
-const STEPS_PER_QUESTION = 4000;
-const MAX_STEPS = 20_000_000;
 const STEPS_PER_TEXT = 4;
-const MAX_NESTING = 120;
 const MAX_CALL_DEPTH = 6;
 
 /** A call in the source, or what pi passes to a function that it is handed. */
@@ -51,19 +48,12 @@ const VISITS_ELEMENTS = /^(map|flatMap|forEach|filter|find|some|every)$/;
 export class Flow {
   /** Who calls each function. `linkCalls` fills it. */
   callers = new Map<Node, Caller[]>();
+  readonly budget = new Budget();
   readonly #modules: Modules;
-  readonly #objects = new Map<Node, ObjectValue>();
   #known = new Map<Binding | Node, Value[]>();
-  #steps = 0;
-  #limit = 0;
-  #nesting = 0;
 
   constructor(modules: Modules) {
     this.#modules = modules;
-  }
-
-  get isExhausted(): boolean {
-    return this.#steps > MAX_STEPS;
   }
 
   /** Drops what was worked out with fewer callers. */
@@ -74,10 +64,10 @@ export class Flow {
 
   values(node: Node | undefined, frame?: Frame): Value[] {
     if (!node?.scope) return [];
-    if (this.#isOverBudget(1)) return [UNKNOWN];
-    this.#nesting++;
+    if (!this.budget.allows(1)) return [UNKNOWN];
+    this.budget.nesting++;
     const values = this.#evaluate(unwrap(node), frame);
-    this.#nesting--;
+    this.budget.nesting--;
     return values;
   }
 
@@ -87,7 +77,7 @@ export class Flow {
 
   /** `*` is any field or element. */
   field(owners: Value[], key: string): Value[] {
-    if (this.#isOverBudget(owners.length)) return [UNKNOWN];
+    if (!this.budget.allows(owners.length)) return [UNKNOWN];
     const values = union(owners, (owner) => this.#fieldOf(owner, key));
     return values.includes(UNKNOWN) ? withUsual(values, key) : values;
   }
@@ -108,7 +98,7 @@ export class Flow {
   framesAround({ scope: { fn } }: Node): (Frame | undefined)[] {
     const callers = (fn && this.callers.get(fn)) ?? [];
     if (!fn || callers.length === 0) return [undefined];
-    this.#charge(callers.length);
+    this.budget.charge(callers.length);
     return callers.map((call) => (Array.isArray(call) ? undefined : frameFor(fn, call.arguments)));
   }
 
@@ -120,32 +110,14 @@ export class Flow {
     return isFixed(specifier) && !specifier.startsWith(".") ? givenModule(specifier) : UNKNOWN;
   }
 
-  #isOverBudget(steps: number): boolean {
-    if (this.#nesting === 0) this.#limit = Math.min(this.#steps + STEPS_PER_QUESTION, MAX_STEPS);
-    this.#steps += steps;
-    return this.#steps > this.#limit || this.#nesting > MAX_NESTING;
-  }
-
-  /** Counts work towards the whole, and not against the question at hand. */
-  #charge(steps: number): void {
-    this.#steps += steps;
-    this.#limit = Math.min(this.#limit + steps, MAX_STEPS);
-  }
-
   #concatenated(parts: string[][]): string[] {
     const texts = combine(parts, (left, right) => left + right);
-    this.#charge(texts.length * parts.length * STEPS_PER_TEXT);
+    this.budget.charge(texts.length * parts.length * STEPS_PER_TEXT);
     return texts;
   }
 
   #all(nodes: Node[], frame: Frame | undefined): Value[] {
-    return union(this.#affordable(nodes), (node) => this.values(node, frame));
-  }
-
-  /** No more than a question has steps for. */
-  #affordable<T>(items: T[]): T[] {
-    if (this.#nesting > 0 && this.#steps > this.#limit) return items.slice(0, 1);
-    return items.length > STEPS_PER_QUESTION ? items.slice(0, STEPS_PER_QUESTION) : items;
+    return union(this.budget.affordable(nodes), (node) => this.values(node, frame));
   }
 
   #once<TKey>(known: Map<TKey, Value[]>, key: TKey, work: () => Value[]): Value[] {
@@ -196,7 +168,7 @@ export class Flow {
         return [{ kind: "list", items: node.elements, frame }];
       case "ThisExpression": {
         const owner = ownerOfThis(node);
-        return owner ? [this.#object(owner)] : [UNKNOWN];
+        return owner ? [objectOf(owner)] : [UNKNOWN];
       }
       case "Super":
         return this.values(ownerOfThis(node)?.superClass);
@@ -204,7 +176,7 @@ export class Flow {
         return [named("require")];
     }
     if (isFunction(node)) return [{ kind: "function", node, frame }];
-    if (isClass(node) || node.type === "ObjectExpression") return [{ ...this.#object(node), frame }];
+    if (isClass(node) || node.type === "ObjectExpression") return [{ ...objectOf(node), frame }];
     if (!isCall(node) && !isMember(node)) return [UNKNOWN];
     const work = (): Value[] => (isCall(node) ? this.#call(node, frame) : this.#member(node, frame));
     return frame ? work() : this.#once(this.#known, node, work);
@@ -219,12 +191,14 @@ export class Flow {
       const { name, type, origins, fields, pushed } = binding;
       const typed = type && usualValue(type);
       if (typed) return [typed];
-      this.#charge(origins.length);
+      this.budget.charge(origins.length);
       // An empty text is only what a variable holds until it is set.
       const isPlaceholder = (origin: Origin): boolean => "node" in origin && origin.node.value === "";
       const sources =
         origins.length > 1 && origins.some(isPlaceholder) ? origins.filter((each) => !isPlaceholder(each)) : origins;
-      const values = [...union(this.#affordable(sources), (origin) => this.#origin(origin, binding.scope.fn, frame))];
+      const values = [
+        ...union(this.budget.affordable(sources), (origin) => this.#origin(origin, binding.scope.fn, frame)),
+      ];
       if (fields) values.push({ kind: "object", fields, spreads: [], frame });
       if (pushed) values.push({ kind: "list", items: pushed, frame });
       return values.length === 0 || values.includes(UNKNOWN) ? withUsual(values, name) : values;
@@ -241,7 +215,7 @@ export class Flow {
 
   #parameter(fn: Node, index: number, isRest: boolean, frame: Frame | undefined): Value[] {
     const from = (args: Node[], caller?: Frame): Value[] => {
-      this.#charge(args.length >> 3);
+      this.budget.charge(args.length >> 3);
       if (isRest) return [{ kind: "list", items: args.slice(index), frame: caller }];
       return this.values(
         args.find((each, at) => at === index || each.type === "SpreadElement"),
@@ -255,23 +229,9 @@ export class Flow {
     if (VISITS_ELEMENTS.test(method)) return this.field(this.values(callee?.object), "*");
     const callers = this.callers.get(fn);
     if (!callers) return [UNKNOWN];
-    return union(this.#affordable(callers), (call) =>
+    return union(this.budget.affordable(callers), (call) =>
       Array.isArray(call) ? call.slice(index, index + 1) : from(call.arguments),
     );
-  }
-
-  #object(node: Node): ObjectValue {
-    let object = this.#objects.get(node);
-    if (object) return object;
-    const fields: Fields = new Map(node.scope.module.instanceFields.get(node));
-    object = { kind: "object", node, fields, spreads: node.superClass ? [node.superClass] : [] };
-    for (const member of node.properties ?? (node.body.body as unknown as Node[])) {
-      const value = isFunction(member) ? member : (member.value as Node | undefined);
-      if (member.type === "SpreadElement") object.spreads.push(member.argument);
-      else if (value && member.scope) addTo(fields, nameOf(member) ?? "*", value);
-    }
-    this.#objects.set(node, object);
-    return object;
   }
 
   #member(node: Node, frame: Frame | undefined): Value[] {
@@ -299,29 +259,29 @@ export class Flow {
       case "object": {
         const { fields, spreads, frame } = owner;
         const nodes = key === "*" ? [...fields.values()].flat() : (fields.get(key) ?? []);
-        this.#charge(nodes.length);
+        this.budget.charge(nodes.length);
         const getter = nodes.find(({ kind }) => kind === "get");
         if (getter) return this.returned({ kind: "function", node: getter, frame });
         if (nodes.length > 0 || spreads.length === 0) return this.#all(nodes, frame);
-        this.#nesting++;
+        this.budget.nesting++;
         const inherited = this.field(this.#all(spreads, frame), key);
-        this.#nesting--;
+        this.budget.nesting--;
         return inherited;
       }
     }
   }
 
   #exported(module: Module, key: string, seen: Set<Module>): Value[] {
-    if (seen.has(module) || ++this.#steps > MAX_STEPS) return [];
+    if (seen.has(module) || !this.budget.allows(1)) return [];
     seen.add(module);
-    this.#nesting++;
+    this.budget.nesting++;
     const own = module.exports.get(key)?.flatMap((origin) => this.#origin(origin));
     const wholes = own ? [] : module.exportsAll.flatMap((origin) => this.#origin(origin));
     const others = wholes.flatMap((whole) => {
       if (typeof whole === "object" && whole.kind === "module") return this.#exported(whole.module, key, seen);
       return [...this.field([whole], key), ...(key === "default" ? [whole] : [])];
     });
-    this.#nesting--;
+    this.budget.nesting--;
     // CommonJS has its exports for a default.
     return own ?? (key === "default" && others.length === 0 ? [{ kind: "module", module }] : others);
   }
@@ -361,7 +321,7 @@ export class Flow {
       if (value.kind !== "named") return [];
       if (value.name === "require") return this.texts(args[0], frame).map((each) => this.imported(call, each));
       const given = givenResult(value.name, this.#arguments(args, frame));
-      this.#charge(Math.max(0, given.length - 1) * args.length * STEPS_PER_TEXT * 8);
+      this.budget.charge(Math.max(0, given.length - 1) * args.length * STEPS_PER_TEXT * 8);
       return given;
     });
     return callees.length > 0 ? results : [UNKNOWN];
@@ -376,20 +336,4 @@ export class Flow {
       return list.items.slice(0, 20).map((item) => () => this.values(item, list.frame));
     });
   }
-}
-
-function frameFor(fn: Node, args: Node[], caller?: Frame, outer?: Frame): Frame {
-  return { fn, args, caller, outer, depth: (caller?.depth ?? 0) + 1, known: new Map() };
-}
-
-function withUsual(values: Value[], name: string): Value[] {
-  const usual = usualValue(name);
-  return usual ? [...values.filter((value) => value !== UNKNOWN), usual] : values;
-}
-
-/** `__dirname`, `import.meta.url` and their like. */
-function ownPath({ scope }: Node, name: string | undefined): string | undefined {
-  const file = `${PACKAGE}/${scope.module.name}`;
-  if (/^(url|(__)?filename)$/.test(name ?? "")) return file;
-  return /^(__)?dirname$/.test(name ?? "") ? posix.dirname(file) : undefined;
 }

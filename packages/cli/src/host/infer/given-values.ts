@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import { isSuppliedPackage } from "@pi-market/core/resources/supplied-names";
 import { packageOf } from "./modules.ts";
+import type { Node } from "./syntax.ts";
 import {
   AGENT_DIR,
   combine,
@@ -9,6 +10,7 @@ import {
   hasRoot,
   isFixed,
   named,
+  PACKAGE,
   PRIVATE,
   PROJECT,
   textsOf,
@@ -71,6 +73,18 @@ const USUAL_NAMES: [RegExp, Value][] = [
 
 /** What a variable, field or type of this name usually is, for a value that cannot be followed to its source. */
 export const usualValue = (name: string): Value | undefined => USUAL_NAMES.find(([form]) => form.test(name))?.[1];
+
+export function withUsual(values: Value[], name: string): Value[] {
+  const usual = usualValue(name);
+  return usual ? [...values.filter((value) => value !== UNKNOWN), usual] : values;
+}
+
+/** `__dirname`, `import.meta.url` and their like. */
+export function ownPath({ scope }: Node, name: string | undefined): string | undefined {
+  const file = `${PACKAGE}/${scope.module.name}`;
+  if (/^(url|(__)?filename)$/.test(name ?? "")) return file;
+  return /^(__)?dirname$/.test(name ?? "") ? posix.dirname(file) : undefined;
+}
 
 function joinPaths(left: string, right: string): string {
   const joined = posix.join(left, right);

@@ -13,7 +13,7 @@ import { candidatesFor } from "@pi-market/core/trust/import-closure";
 import { indexModule, type Module } from "./module.ts";
 import { CODE, parseModule } from "./syntax.ts";
 
-/** A tree's size follows its punctuation and lines, not its bytes. A bundle of 4 MB has a third of this. */
+/** A tree's size follows its punctuation and lines, not its bytes. A bundle of 4 MB has under half of this. */
 const MAX_MARKS = 1_500_000;
 /** For the scripts that a package starts. Whatever they need can be asked for, and may be a second copy of it all. */
 const MAX_SCRIPT_MARKS = 50_000;
@@ -136,7 +136,7 @@ export class Modules {
     const name = within === this.#root ? path : `node_modules/${within.json.name}/${path}`;
     this.#bytes += statSync(file).size;
     const source = this.#bytes > MAX_BYTES ? undefined : (readText(file) ?? "");
-    const marks = source?.replace(/[\w ]+/g, "").length ?? 0;
+    const marks = source?.replace(/[\w \t]+/g, "").length ?? 0;
     this.#marks += marks;
     if (isScript) this.#scriptMarks += marks;
     if (source === undefined || this.#marks > MAX_MARKS || this.all.length >= MAX_MODULES) {

@@ -146,7 +146,7 @@ function readPackage(dir: string, entries: readonly string[]): Scan {
   const switching = !useOf("pi.registerTool") && useOf("pi.setActiveTools");
   if (switching)
     scan.uses.push({ ...switching, needs: ["steer"], certainty: "likely", what: "switching others' tools" });
-  const where = modules.unread ?? (flow.isExhausted ? modules.all[0]?.name : undefined);
+  const where = modules.unread ?? (flow.budget.isExhausted ? modules.all[0]?.name : undefined);
   const what = "code that is too large to read";
   if (where) for (const need of UNREAD_NEEDS) scan.uses.push({ needs: [need], certainty: "likely", what, where });
   return scan;

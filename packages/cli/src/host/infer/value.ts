@@ -1,6 +1,6 @@
 // What an expression may be worth, as far as reading tells.
-import type { Binding, Fields, Module } from "./module.ts";
-import type { Node } from "./syntax.ts";
+import { addTo, type Binding, type Fields, type Module } from "./module.ts";
+import { isFunction, type Node, nameOf } from "./syntax.ts";
 
 /** One call of a function, whose arguments are worked out when they are needed. */
 export interface Frame {
@@ -74,6 +74,27 @@ const allNamed = new Map<string, NamedValue>();
 export function named(name: string): NamedValue {
   if (!allNamed.has(name)) allNamed.set(name, { kind: "named", name });
   return allNamed.get(name) as NamedValue;
+}
+
+export function frameFor(fn: Node, args: Node[], caller?: Frame, outer?: Frame): Frame {
+  return { fn, args, caller, outer, depth: (caller?.depth ?? 0) + 1, known: new Map() };
+}
+
+const objects = new WeakMap<Node, ObjectValue>();
+
+/** Of an object literal or a class. */
+export function objectOf(node: Node): ObjectValue {
+  let object = objects.get(node);
+  if (object) return object;
+  const fields: Fields = new Map(node.scope.module.instanceFields.get(node));
+  object = { kind: "object", node, fields, spreads: node.superClass ? [node.superClass] : [] };
+  for (const member of node.properties ?? (node.body.body as unknown as Node[])) {
+    const value = isFunction(member) ? member : (member.value as Node | undefined);
+    if (member.type === "SpreadElement") object.spreads.push(member.argument);
+    else if (value && member.scope) addTo(fields, nameOf(member) ?? "*", value);
+  }
+  objects.set(node, object);
+  return object;
 }
 
 export function ofKind<TKind extends Extract<Value, object>["kind"]>(kind: TKind, values: Value[]) {
