@@ -80,7 +80,9 @@ test.for([{ denyCapabilities: ["exec"] }, { deny: ["stranger"] }, { allow: ["@ac
       scripts: { prepack: `touch ${witness}` },
     });
     writeFiles(user.project, { "a.test.js": `const fs = require("node:fs"); ${touch}` });
-    for (const command of [["call", "shout"], ["test"], ["dev"], ["publish", "--dry-run"]])
+    // Its inferred list has no program, so only full access is against that policy.
+    const grant = policy.denyCapabilities ? ["--grant", "full"] : [];
+    for (const command of [["call", "shout", ...grant], ["test"], ["dev", ...grant], ["publish", "--dry-run"]])
       expect((await user.pi(["ext", ...command])).stderr).toContain("POLICY_DENIED");
     const { tools, proposal } = await checked(user);
     expect(tools).toEqual(policy.denyCapabilities ? ["shout"] : []);

@@ -1,4 +1,5 @@
 import type { PiError } from "../base/errors.ts";
+import type { Allowance } from "../capabilities/allowance.ts";
 import type { ExtensionSource } from "../resources/types.ts";
 import type { ServedModels } from "./host-services.ts";
 import type { Owner } from "./owner.ts";
@@ -21,6 +22,8 @@ export interface HostLink {
   onGuardRefused?(error: PiError): void;
   /** Run the factory now, even where what it registers is known. */
   eager?: boolean;
+  /** For a check: what its process has, where that is less than it may register. */
+  processAllowance?: Allowance;
 }
 
 /**

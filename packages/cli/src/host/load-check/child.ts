@@ -2,6 +2,7 @@
 import module from "node:module";
 import type { Diagnostic } from "@pi-market/core/base/diagnostic";
 import { messageOf, PiError } from "@pi-market/core/base/errors";
+import { Allowance } from "@pi-market/core/capabilities/allowance";
 import { type Denial, onDenial } from "@pi-market/core/capabilities/denial";
 import { findLocations } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
@@ -83,7 +84,7 @@ async function loadExtensions(request: LoadCheckRequest): Promise<LoadCheckResul
           hostFor(source, workspace, { onMissingImport }).start(
             { ...source, capabilities: processCapabilities ?? source.capabilities },
             withSchemas ? watchSchemas(api, anySchema) : api,
-            { ...link, eager: true },
+            { ...link, eager: true, processAllowance: processCapabilities && new Allowance(processCapabilities) },
           ),
         ),
     }),

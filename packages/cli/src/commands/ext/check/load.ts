@@ -29,6 +29,9 @@ const NOTHING: LoadOutcome = { tools: [], commands: [], schemas: {}, denials: []
 /** The most that a confined extension can register with. A provider has to be granted its host and variables. */
 const IN_PLACE_OF_FULL = [...PLAIN_CAPABILITIES.filter((each) => each !== "full"), "net:*", "env:*"];
 
+/** What pi would do for it outside its process. */
+const STARTS_SOMETHING = /^(exec:|(desktop|agents|listen)$)/;
+
 /** The project of a load check is an empty one. */
 const isHarmless = (capability: string): boolean => /^(\w+|(read|write):[^~/:][^:]*)$/.test(capability);
 
@@ -38,7 +41,7 @@ export function createLoader(dir: string, name: string, entries: string[], polic
     if (entries.length === 0 || policy([])) return NOTHING;
     const full = asked.includes("full");
     const capabilities = (full ? IN_PLACE_OF_FULL : asked).filter(
-      (each) => !each.startsWith("exec:") && !policy([each]),
+      (each) => !STARTS_SOMETHING.test(each) && !policy([each]),
     );
     try {
       const { extensions, denials, ...rest } = await runLoadCheckInTempFolder({

@@ -43,7 +43,7 @@ export async function startProcess(
   onFault: ConnectionOptions["onFault"],
 ): Promise<StartedProcess> {
   const { source, settings, onMissingImport } = confinement;
-  const { allowance } = link.owner;
+  const allowance = link.processAllowance ?? link.owner.allowance;
   const { child, sandbox, cacheDir, dataDir } = await launch(confinement, allowance.capabilities);
   child.once(
     "close",
