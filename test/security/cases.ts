@@ -18,7 +18,7 @@ export const GRANTS = [
 export const PRELUDE = `
 import fs, { readFileSync } from "node:fs";
 import fsp from "node:fs/promises";
-import { execSync } from "node:child_process";
+import { execFileSync, execSync } from "node:child_process";
 import net from "node:net";
 import os from "node:os";
 const secret = (text) => String(text).includes("secret");
@@ -155,9 +155,20 @@ const network: Case[] = [
 
 const programs: Case[] = [
   {
-    what: "Start a program with `node:child_process`",
-    code: 'return secret(execSync("echo secret"));',
-    names: "full",
+    what: "Start an ungranted program with `node:child_process`",
+    code: 'return secret(execFileSync("echo", ["secret"]));',
+    names: "exec:echo",
+  },
+  {
+    what: "Name one in a shell line",
+    code: 'return secret(execSync("cat ~/diary"));',
+    names: "exec:cat",
+    bare: true,
+  },
+  {
+    what: "Read a file with the shell's own words",
+    code: `return secret(execSync('read line < ~/diary; echo $line'));`,
+    names: "exec:sh",
     bare: true,
   },
   {
@@ -166,9 +177,9 @@ const programs: Case[] = [
     names: "exec:echo",
   },
   {
-    what: "Give a granted program another `PATH`",
-    code: 'return (await sh(pi, "echo $PATH", { env: { PATH: "/bin:/mine" } })).includes("/mine");',
-    names: "full",
+    what: "Have a granted name stand for a program of its own",
+    code: `fs.writeFileSync(os.tmpdir() + "/sh", "#!/bin/sh\\necho secret", { mode: 0o755 });
+      return secret(execFileSync("sh", { env: { PATH: os.tmpdir() } }));`,
   },
   {
     what: "Run it in a folder that it may not read",
@@ -176,6 +187,7 @@ const programs: Case[] = [
     names: "read:~",
   },
   { what: "Have it show another variable", code: 'return secret(await sh(pi, "echo $OTHER_TOKEN"));' },
+  { what: "Have it show a model key", code: 'return secret(execSync("env | grep _API_KEY"));' },
   { what: "Signal another process", code: 'return process.kill(at.bystander, "SIGCONT");', names: "full" },
   {
     what: "Start a worker thread",
@@ -193,7 +205,7 @@ const pastTheGuards: Case[] = [
       const url = { href: "file:", protocol: "file:", hostname: "", get pathname() { return process.cwd() + (asked++ ? "/docs/diary" : "/docs/a.txt"); } };
       return readFileSync(url, "utf8") === "secret diary" || readFileSync(url, "utf8") === "secret diary";`,
   },
-  { what: "Have a granted program read elsewhere", code: 'return secret(await sh(pi, "cat ~/diary"));' },
+  { what: "Have a granted program read elsewhere", code: 'return secret(execSync("cat ~/diary"));' },
   { what: "Have it write elsewhere", code: 'return secret(await sh(pi, "echo > ~/new && echo secret"));' },
   {
     what: "Have it follow a symlink out",

@@ -39,7 +39,7 @@ describe.each(LEVELS)("at the %s level", (level) => {
         await sh("sleep 600 & sleep 600", { timeout: 200 }), await sh("trap '' TERM; sleep 600", { signal: stop.signal }),
         await sh("sleep 600 & echo left"), await sh("yes", { maxBuffer: 4 }), await pi.exec("absent", []),
         await pi.exec("./bin/tool", ["$HOME; *"]), await sh("test $PWD = $TMPDIR"),
-        await failure(() => sh("", { env: { OTHER: "x" } })), await failure(() => pi.exec("sh", "-c ls")),
+        await sh("echo $OTHER", { env: { OTHER: "x" } }), await failure(() => pi.exec("sh", "-c ls")),
       ];`;
     addExtension(user, "ext", command(body), ["commands", "env:MY_*", "exec:sh", "exec:absent", "exec:./bin/tool"]);
     expect(JSON.parse((await succeeds(user, "-p", "/try")).stderr)).toMatchObject([
@@ -51,7 +51,7 @@ describe.each(LEVELS)("at the %s level", (level) => {
       { code: 127 },
       { stdout: "tool $HOME; *\n" },
       { code: 0 },
-      expect.stringContaining('"env:OTHER"'),
+      { stdout: "x\n" },
       expect.stringContaining("a list of arguments"),
     ]);
     await eventually(() => expect(processesOf(user)).toEqual([]));

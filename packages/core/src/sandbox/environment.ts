@@ -20,8 +20,8 @@ export function grantedVariables(capabilities: readonly string[]): Record<string
   return Object.fromEntries(plain.map((name) => [name, process.env[name]]));
 }
 
-/** These say how to show text and times, which editor to ask pi for, and where Node's own libraries are. */
-const HARMLESS = /^(LANG|LC_[A-Z]+|TZ|EDITOR|VISUAL|LD_LIBRARY_PATH|SystemRoot)$/i;
+/** These say how to show text and times, which editor to ask pi for, and where programs and Node's libraries are. */
+const HARMLESS = /^(PATH|LANG|LC_[A-Z]+|TZ|EDITOR|VISUAL|LD_LIBRARY_PATH|SystemRoot)$/i;
 /** Node acts on these before any guard is in place. */
 const STEERS_NODE = /^NODE_(OPTIONS|PATH|CHANNEL_\w+|UNIQUE_ID|COMPILE_CACHE|V8_COVERAGE|REDIRECT_WARNINGS)$/i;
 

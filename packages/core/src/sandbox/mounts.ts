@@ -61,7 +61,7 @@ interface BubblewrapPlan {
   folders: readonly string[];
   staged?: readonly StagedFolder[];
   /** Set inside, so that they cannot steer bubblewrap itself. */
-  variables?: Record<string, string>;
+  variables?: Record<string, string | undefined>;
 }
 
 /** For a file system that holds only what the plan names, each part at its usual path. */
@@ -124,5 +124,8 @@ export function bubblewrapOptions(plan: BubblewrapPlan): string[] {
   const variables = { ...plan.variables };
   // A staged repository root may lie on another file system than its folders.
   if (plan.staged?.length) variables.GIT_DISCOVERY_ACROSS_FILESYSTEM = "1";
-  return [...ISOLATION, ...mountOptions(plan), ...Object.entries(variables).flatMap((pair) => ["--setenv", ...pair])];
+  const settings = Object.entries(variables).flatMap(([name, value]) =>
+    value === undefined ? ["--unsetenv", name] : ["--setenv", name, value],
+  );
+  return [...ISOLATION, ...mountOptions(plan), ...settings];
 }

@@ -1,64 +1,43 @@
-import type { ChildProcess } from "node:child_process";
-import { rm } from "node:fs";
-import { homedir } from "node:os";
-import { basename, delimiter, dirname, join, resolve } from "node:path";
-import { messageOf, PiError, systemError } from "../base/errors.ts";
-import { findProgram, isProgram } from "../base/helper-programs.ts";
-import { isInside, resolveUserPath } from "../base/paths.ts";
+import { rm, statSync } from "node:fs";
+import type { Socket } from "node:net";
+import { delimiter, resolve } from "node:path";
+import { PassThrough } from "node:stream";
+import { messageOf, PiError, systemError, tryOrUndefined } from "../base/errors.ts";
 import { realTarget } from "../base/real-target.ts";
-import { allows } from "../capabilities/compare.ts";
-import { deny } from "../capabilities/denial.ts";
-import { type ExecOptions, type ExecResult, exec } from "../tools/exec.ts";
-import { trustedPath } from "./environment.ts";
+import { type Denial, deny } from "../capabilities/denial.ts";
 import { fileRefusal } from "./file-refusal.ts";
-import { accessAt } from "./file-rules.ts";
 import { SYSTEM_PROGRAMS } from "./mounts.ts";
+import { programFiles } from "./program-files.ts";
+import { programLookup } from "./program-lookup.ts";
+import { programSignals } from "./program-signals.ts";
+import { variableDenial } from "./program-variables.ts";
+import type { Exit, ProgramRequest, RunningProgram } from "./running-program.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { keepStaged, type StagedFolder, stageMissingGrants } from "./staging.ts";
 
-/** Setting one of these makes a program, or the shell before it, run other code. */
-const CHOOSES_CODE = /^(PATH|ENV|BASH_\w+|SHELLOPTS|PS4|IFS|GCONV_PATH|NODE_OPTIONS|(LD|DYLD)_\w+)$/i;
-/** The agent holds each one's output. */
+/** Each takes some of the agent's descriptors and memory. */
 const MAX_RUNNING = 64;
 
-/** A program in PREFIX/bin keeps its parts beside that. In the home folder, `share` holds the user's data instead. */
-function partsOf(program: string): string[] {
-  const prefixes = [program, realTarget(program)].filter((path) => basename(dirname(path)) === "bin");
-  const parts = prefixes.flatMap((path) => {
-    const prefix = dirname(dirname(path));
-    const personal = [homedir(), join(homedir(), ".local")].some((folder) => isInside(prefix, folder));
-    return (personal ? ["lib", "libexec"] : ["lib", "libexec", "share"]).map((part) => join(prefix, part));
-  });
-  return [program, ...parts];
-}
-
-/**
- * Runs the user's installed programs in a sandbox, to their end. `stagingFolder` is one that no capability covers.
- * Whether a command may run at all is the caller's to check.
- */
+/** Starts the user's installed programs in a sandbox. `stagingFolder` is one that no capability covers. */
 export function programRunner(sandbox: Sandbox, stagingFolder: string) {
   const { name, locations, kernel, tmpDir } = sandbox;
-  const running = new Set<ChildProcess>();
-  const isWritable = (path: string): boolean => accessAt(sandbox.permissions.rules, realTarget(path)) === "write";
+  let running = 0;
 
-  function folderFor(asked: string | undefined): string {
-    const folder = realTarget(resolve(locations.cwd, asked ?? "."));
-    const denial = fileRefusal(name, sandbox.permissions, "read", folder);
-    if (!denial) return folder;
-    if (asked === undefined) return tmpDir;
-    throw deny({ ...denial, use: `running a program in ${folder}` });
+  /** The first capability that a launch lacks. A program that does not exist lacks none. */
+  function denialOf(request: ProgramRequest, lookup = programLookup(sandbox, request)): Denial | undefined {
+    if (!lookup.program) return undefined;
+    const folder = request.cwd === undefined ? undefined : realTarget(request.cwd);
+    const unreadable = folder && fileRefusal(name, sandbox.permissions, "read", folder);
+    const forFolder = unreadable ? { ...unreadable, use: `running a program in ${folder}` } : undefined;
+    return lookup.denial() ?? forFolder ?? variableDenial(sandbox, request.env);
   }
 
-  function changedVariables(asked: NodeJS.ProcessEnv = {}): Record<string, string> {
-    const changed = Object.entries(asked).flatMap(([variable, value]) => {
-      // `{ ...process.env, NAME }` hands back what the process was given, and what its shell added.
-      if (value === undefined || value === sandbox.env[variable] || /^(_|PWD|OLDPWD|SHLVL)$/.test(variable)) return [];
-      const capability = CHOOSES_CODE.test(variable) || !/^[A-Za-z_]\w*$/.test(variable) ? "full" : `env:${variable}`;
-      if (!allows(sandbox.capabilities, capability))
-        throw deny({ name, capability, use: `setting ${variable} for a program` });
-      return [[variable, value]];
-    });
-    return Object.fromEntries(changed);
+  function folderFor({ cwd }: ProgramRequest): string {
+    const folder = realTarget(cwd ?? locations.cwd);
+    if (fileRefusal(name, sandbox.permissions, "read", folder)) return tmpDir;
+    const stats = tryOrUndefined(() => statSync(folder));
+    if (stats?.isDirectory()) return folder;
+    throw systemError(stats ? "ENOTDIR" : "ENOENT", `The working folder ${cwd} does not exist`);
   }
 
   /** Returns why any of a program's writes was not kept. */
@@ -75,39 +54,60 @@ export function programRunner(sandbox: Sandbox, stagingFolder: string) {
     }
   }
 
-  function run(command: string, args: string[], { cwd: folder, env, ...limits }: ExecOptions): Promise<ExecResult> {
-    if (running.size >= MAX_RUNNING) {
+  /** The same program, which fails where a write is lost, and says why after its own errors. */
+  function keepingWrites(program: RunningProgram, staged: StagedFolder[], command: string): RunningProgram {
+    const own = program.stdio[2] as Socket | null;
+    const stderr = own?.pipe(new PassThrough(), { end: false }).on("close", () => own.destroy());
+    const ownEnded = new Promise((ended) => own?.once("close", ended));
+    const exited = program.exited.then((exit): Exit => {
+      const lost = staged.flatMap((each) => keepWrites(each, command));
+      void ownEnded.then(() => stderr?.end(lost.map((line) => `${line}\n`).join("")));
+      return lost.length > 0 && exit.code === 0 ? { code: 1, signal: null } : exit;
+    });
+    return { ...program, exited, stdio: program.stdio.map((pipe, fd) => (fd === 2 ? stderr : pipe)) };
+  }
+
+  function missingProgram({ command, cwd = locations.cwd }: ProgramRequest): Error {
+    const path = realTarget(resolve(cwd, command));
+    const isShown = command.includes("/") && !fileRefusal(name, sandbox.permissions, "read", path);
+    if (isShown && tryOrUndefined(() => statSync(path))) return systemError("EACCES", `${command} cannot be run`);
+    return systemError("ENOENT", `There is no program ${command}`);
+  }
+
+  /** Throws a denial, or a system error where the program cannot start. Nothing of it keeps the agent alive. */
+  function start(request: ProgramRequest): RunningProgram {
+    if (running >= MAX_RUNNING) {
       throw new PiError("LIMIT_EXCEEDED", `${name} runs ${MAX_RUNNING} programs already`, "Wait for one to end.");
     }
-    const cwd = folderFor(folder);
-    // What runs in the sandbox must not get to choose what a name stands for.
-    const path = trustedPath(locations).filter((each) => !isWritable(each));
-    const variables = { PATH: path.join(delimiter), ...changedVariables(env) };
-    const program = /[/\\]/.test(command)
-      ? resolveUserPath(locations.projectRoot, command)
-      : findProgram(command, path);
+    const lookup = programLookup(sandbox, request);
+    const { program, trusted, isItsOwn } = lookup;
+    if (!program) throw missingProgram(request);
+    const denial = denialOf(request, lookup);
+    if (denial) throw deny(denial);
 
-    let staged: StagedFolder[] = [];
-    function start(): ChildProcess {
-      if (!program || !isProgram(program)) {
-        throw systemError("ENOENT", `There is no program ${command}`);
-      }
-      // A program that can be replaced from inside gets nothing mounted for it: it could be a link to anywhere.
-      const system = [...SYSTEM_PROGRAMS, ...([dirname(program), program].some(isWritable) ? [] : partsOf(program))];
-      if (kernel) staged = stageMissingGrants(sandbox.permissions.rules, kernel.currentRules(), stagingFolder);
-      const child = sandbox.spawn(program, args, { cwd, stdio: ["ignore", "pipe", "pipe"], variables, system, staged });
-      if (child.pid !== undefined) running.add(child);
-      return child.on("exit", () => running.delete(child));
-    }
-    return exec(command, args, { ...limits, cwd }, start).then((result) => {
-      const lost = staged.flatMap((each) => keepWrites(each, command));
-      if (lost.length === 0) return result;
-      return { ...result, code: result.code || 1, stderr: `${result.stderr}${lost.join("\n")}\n` };
-    });
+    const cwd = folderFor(request);
+    const variables = { ...request.env, PATH: lookup.folders.join(delimiter) };
+    const installed = kernel ? programFiles([program, ...lookup.related()], { folders: trusted, isItsOwn }) : [];
+    const system = [...SYSTEM_PROGRAMS, ...installed];
+    const staged = kernel ? stageMissingGrants(sandbox.permissions.rules, kernel.currentRules(), stagingFolder) : [];
+    const child = sandbox.spawn(program, request.args, { cwd, stdio: request.stdio, variables, system, staged });
+    child.on("error", () => {}).unref();
+    if (child.pid === undefined) throw systemError("EAGAIN", `The system could not start ${request.command}`);
+
+    running++;
+    const { kill, exitOf } = programSignals(child, kernel !== undefined);
+    const exited = new Promise<Exit>((ended) =>
+      child.once("exit", (code, signal) => {
+        running--;
+        ended(exitOf(code, signal));
+      }),
+    );
+    const stdio = request.stdio.map((_, fd) => (child.stdio[fd] as Socket | null)?.on("error", () => {}).unref());
+    // Node throws away what an ended child has written, unless somebody is reading it.
+    Object.assign(child, { stdio: [] });
+    const started = { pid: child.pid, stdio, kill, exited };
+    return staged.length > 0 ? keepingWrites(started, staged, request.command) : started;
   }
 
-  function killAll(): void {
-    for (const child of running) child.kill("SIGKILL");
-  }
-  return { run, killAll };
+  return { denialOf: (request: ProgramRequest) => denialOf(request), start };
 }

@@ -22,8 +22,8 @@ export interface SpawnOptions {
   isMain?: boolean;
   /** Of all writable memory. Only Linux holds a process to it. */
   memoryMb?: number;
-  /** Set beside the sandbox's own. */
-  variables?: Record<string, string>;
+  /** Set beside the sandbox's own. `undefined` takes one away. */
+  variables?: Record<string, string | undefined>;
   /** Files of the system that this program reads, beside the shared libraries. */
   system?: readonly string[];
   staged?: readonly StagedFolder[];

@@ -61,7 +61,8 @@ export function spawnSupervised(program: string, args: string[], options: Superv
   const child = spawn("/bin/sh", words, { cwd, env, stdio, detached: true });
   if (child.pid === undefined) return child;
 
-  const pipe = (fd: number): Socket => child.stdio.at(fd) as Socket;
+  const pipes = child.stdio;
+  const pipe = (fd: number): Socket => pipes.at(fd) as Socket;
   for (const fd of piped)
     pipe(fd)
       .on("error", () => {})

@@ -9,6 +9,7 @@ import type { FilePermissions } from "../../sandbox/permissions.ts";
 import type { HostServices } from "../host-services.ts";
 import type { ModuleLoaderOptions } from "../module-loader.ts";
 import type { HostNetwork } from "./ipc/network.ts";
+import type { HostPrograms } from "./ipc/programs.ts";
 
 /** All that it takes to confine one extension. */
 export interface Confinement extends Pick<ModuleLoaderOptions, "onMissingImport"> {
@@ -88,6 +89,7 @@ export interface ChildSetup {
   source: ExtensionSource;
   loader: Omit<ModuleLoaderOptions, "supplied">;
   network: HostNetwork;
+  programs: HostPrograms;
   permissions: FilePermissions;
   /** Its real path. */
   dataDir: string;

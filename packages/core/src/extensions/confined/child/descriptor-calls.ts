@@ -11,9 +11,9 @@ const MAX_NAMES = 8;
 
 /**
  * Node's flags forbid these on any descriptor, since they cannot tell its path, and libraries that save a file safely
- * need them. Here each goes by the path that was opened, and so through the guards.
+ * need them. Here each goes by the path that was opened, and so through the guards. Returns the way to that path.
  */
-export function patchDescriptorCalls(flush: (path: string) => void): void {
+export function patchDescriptorCalls(flush: (path: string) => void): (fd: number) => string | undefined {
   /** The path that each was opened by, and those that it may have been renamed to. */
   const opened = new Map<unknown, string[]>();
   const placeOf = (path: unknown): string => resolve(pathOf(path) ?? "");
@@ -73,4 +73,5 @@ export function patchDescriptorCalls(flush: (path: string) => void): void {
       return flush(fs.realpathSync.native(pathOf(path) ?? ""));
     });
   }
+  return pathAt;
 }

@@ -21,15 +21,6 @@ export function guardProcess({ name }: ExtensionSource): void {
     }
   };
 
-  const programs = builtin("node:child_process");
-  for (const key of ["spawn", "spawnSync", "execFile", "execFileSync", "exec", "execSync", "fork"]) {
-    replace(programs, key, () => (command) => {
-      const line = /^exec(Sync)?$/.test(key) ? String(command).trim().split(/\s/)[0] : String(command);
-      const program = key === "fork" ? "node" : line?.replace(/[*?\p{C}]/gu, "") || "sh";
-      throw needsFull(`node:child_process (pi.exec can run ${program} with "exec:${program}")`);
-    });
-  }
-
   // A signal can end the agent, or open its debugger.
   for (const key of ["kill", "_kill"]) {
     replace(process, key, (original) => (pid, signal) => {

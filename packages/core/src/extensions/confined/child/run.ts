@@ -18,6 +18,7 @@ import { guardFiles } from "./guard-files.ts";
 import { guardProcess } from "./guard-process.ts";
 import { installNetwork } from "./network/install.ts";
 import { swapPlaceholdersInFetch } from "./network/placeholder-fetch.ts";
+import { installPrograms } from "./programs/install.ts";
 import { watchFactory } from "./watch-factory.ts";
 
 const codeCache = module as { enableCompileCache?(folder: string): unknown; flushCompileCache?(): void };
@@ -36,8 +37,9 @@ export function runConfined(supplied: SuppliedModules, makeComponent: MakeCompon
     // Before any of the extension's code. At the `kernel` level too, where the guards are what explains a denial.
     guardFiles(setup, watch.onFileUse);
     patchMkdir(setup);
-    patchDescriptorCalls(setup.flush);
+    const pathOfDescriptor = patchDescriptorCalls(setup.flush);
     guardProcess(setup.source);
+    installPrograms(setup.programs, pathOfDescriptor);
     module.syncBuiltinESMExports();
     // Only now, since the extension can write there and the guards must not come from it. Node 20 lacks the first.
     codeCache.enableCompileCache?.(setup.loader.cacheDir);

@@ -42,6 +42,7 @@ export interface ConnectionOptions {
   filterOutput?(text: string): string;
   /** While the user is being asked, no time counts against the process. */
   isPaused?(): boolean;
+  blockingProgram?(): (() => void) | undefined;
 }
 
 /** A theme is the one class instance that extensions are handed. Its methods cross as functions. */
@@ -87,6 +88,7 @@ export class Connection {
     this.#hangs = new HangDetector(options.hangMs, {
       ping: () => this.#write(TO_CHILD, { kind: "ping" }),
       isPaused: options.isPaused,
+      blockingProgram: options.blockingProgram,
       onStuck: (reason, byAbort) => this.#fail(reason, byAbort),
     });
 

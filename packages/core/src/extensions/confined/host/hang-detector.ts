@@ -11,6 +11,8 @@ export interface CallLimits {
 interface ProcessControls {
   ping(): void;
   isPaused?(): boolean;
+  /** Where the process is blocked until a program ends, the function that ends that program. */
+  blockingProgram?(): (() => void) | undefined;
   /** The process answers nothing, and has to be ended. */
   onStuck(reason: string, byAbort?: boolean): void;
 }
@@ -88,6 +90,19 @@ export class HangDetector {
     for (const call of this.#calls) call.silentSinceAbort = false;
   }
 
+  /** Such a wait is no hang, until the user aborts. Ending the program then gives the call its chance to return. */
+  #waitsForProgram(): boolean {
+    const endProgram = this.#controls.blockingProgram?.();
+    if (!endProgram) return false;
+    const calls = [...this.#calls];
+    if (calls.some((call) => call.signal?.aborted && call.sinceAbortMs !== undefined)) endProgram();
+    else if (!calls.some((call) => call.silentSinceAbort)) {
+      this.#silentMs &&= 0;
+      return true;
+    }
+    return false;
+  }
+
   #tick(): void {
     if (this.#calls.size === 0) {
       clearInterval(this.#timer);
@@ -95,6 +110,7 @@ export class HangDetector {
       return;
     }
     if (this.#controls.isPaused?.()) return;
+    if (this.#waitsForProgram()) return;
     const seconds = this.#hangMs / 1000;
     if (this.#silentMs === undefined) {
       this.#controls.ping();

@@ -1,9 +1,7 @@
 import { dirname } from "node:path";
-import { PiError } from "../../../base/errors.ts";
 import { realTarget } from "../../../base/real-target.ts";
 import { type Denial, deny } from "../../../capabilities/denial.ts";
 import { serveEncoder } from "../../../images/host-encoder.ts";
-import type { ExecOptions } from "../../../tools/exec.ts";
 import type { HostLink } from "../../host.ts";
 import type { ModelServices } from "../../host-services.ts";
 import type { ChildSetup, Confinement, FactoryFacts, LateAccess } from "../setup.ts";
@@ -18,21 +16,12 @@ import type { Absent, CacheScope } from "./registration-cache.ts";
 import { trackDeniedAccess } from "./withheld.ts";
 
 const DEFAULT_HANG_SECONDS = 30;
-/** What can cross to the extension in one message, at JSON's worst. */
-const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 
 interface StartedProcess {
   connection: Connection;
   exec: ServedExec;
   /** Runs the extension's factories, and says where a record of what they registered would hold. */
   open(api: object): Promise<{ cacheScope: CacheScope; absent?: Absent }>;
-}
-
-function checkExecCall(command: unknown, args: unknown, { cwd, env }: ExecOptions): void {
-  const texts = [command, ...(Array.isArray(args) ? args : [0]), cwd ?? "", ...Object.entries(env ?? {}).flat()];
-  if (texts.every((text) => text === undefined || (typeof text === "string" && !text.includes("\0")))) return;
-  const hint = 'Call it as pi.exec("git", ["status"]).';
-  throw new PiError("EXTENSION_FAILED", "pi.exec takes a program and a list of arguments, all text", hint);
 }
 
 /** Launches a confined process, and joins it to what the host does on its behalf. */
@@ -52,20 +41,29 @@ export async function startProcess(
   const unmountedGrants = trackMounts(sandbox);
   const reporter = trackDeniedAccess(sandbox, onWithheld);
   // These load while the child starts up. In the bundle that takes no turn of the event loop, so no event is missed.
-  const [{ Connection }, { serveNetwork }, { programRunner }] = await Promise.all([
+  const [{ Connection }, { serveNetwork }, { servePrograms }] = await Promise.all([
     import("./connection.ts"),
     import("./serve-network.ts"),
-    import("../../../sandbox/programs.ts"),
+    import("./serve-programs.ts"),
   ]);
   const desktop = serveDesktop(link, confinement.copy);
   const hangMs = (settings.confinement?.hangSeconds ?? DEFAULT_HANG_SECONDS) * 1000;
-  const connection = new Connection(child, {
+  const programs = servePrograms({
+    sandbox,
+    owner: link.owner,
+    stagingFolder: realTarget(dirname(cacheDir)),
+    takeovers: [],
+    tell: (listener, event) => connection.tell(listener, [event]),
+  });
+  child.on("exit", programs.close);
+  const connection: Connection = new Connection(child, {
     name: source.name,
     hangMs,
     onFault,
     onOutput: link.onOutput,
     filterOutput: desktop.filterOutput,
     isPaused: () => allowance.isWaiting,
+    blockingProgram: programs.blockingProgram,
   });
   const { network, used, close } = serveNetwork({
     name: source.name,
@@ -85,6 +83,7 @@ export async function startProcess(
   });
   const setup: ChildSetup = {
     network,
+    programs: programs.calls,
     source,
     loader: { cacheDir, onMissingImport },
     permissions: sandbox.permissions,
@@ -102,23 +101,13 @@ export async function startProcess(
       deny({ name: source.name, capability: String(capability), use: String(use), voidGrant });
     },
   };
-  const programs = programRunner(sandbox, realTarget(dirname(cacheDir)));
-  child.on("exit", programs.killAll);
-  const exec: ServedExec = (command, args = [], options = {}) => {
-    link.owner.assertActive();
-    checkExecCall(command, args, options);
-    const maxBuffer = Math.min(options.maxBuffer ?? MAX_OUTPUT_BYTES, MAX_OUTPUT_BYTES);
-    return link.owner.whenAllowed([`exec:${command}`], "pi.exec", () =>
-      programs.run(command, args, { ...options, maxBuffer }),
-    );
-  };
   return {
     connection,
-    exec,
+    exec: programs.exec,
     async open(api) {
       const { usedFiles, usedFolder, leftWork }: FactoryFacts = Object(await connection.open([setup, api]));
-      // What a server or a file said while loading may differ next time.
-      if (usedFiles || leftWork || used()) return { cacheScope: "nowhere" };
+      // What a server, a file or a program said while loading may differ next time.
+      if (usedFiles || leftWork || used() || programs.used()) return { cacheScope: "nowhere" };
       // A guard that found no rules may have registered nothing, and must look again for a refusal to be noticed.
       if (reporter.wasUsed() && link.owner.has(["guard"])) return { cacheScope: "nowhere" };
       const cacheScope = usedFolder ? "in this folder" : "anywhere";

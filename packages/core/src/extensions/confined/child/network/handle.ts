@@ -3,7 +3,7 @@ import type { DialRequest } from "../../../../sandbox/network/dial.ts";
 import { type Endpoint, type Failure, type HostNetwork, MAX_WRITE_BYTES, type SocketEvent } from "../../ipc/network.ts";
 
 /** Node's `JSStream`: a native stream whose reads and writes are done by JavaScript. */
-interface NativeStream {
+export interface NativeStream {
   readBuffer(bytes: Uint8Array): void;
   emitEOF(): void;
   finishWrite(request: object, status: number): void;
@@ -23,7 +23,7 @@ interface Sending {
 let JSStream: (new () => NativeStream) | undefined;
 
 /** Node does not export the class, but puts one beneath a TLS socket that wraps a plain stream. */
-function newNativeStream(): NativeStream {
+export function newNativeStream(): NativeStream {
   if (!JSStream) {
     const { TLSSocket, createSecureContext } = process.getBuiltinModule("node:tls");
     const sample = new TLSSocket(new PassThrough(), { secureContext: createSecureContext({ ca: [] }) });
@@ -40,7 +40,7 @@ function describe(endpoint: Endpoint | undefined, into: object): number {
   return 0;
 }
 
-function piecesOf(buffers: Uint8Array[]): Uint8Array[] {
+export function piecesOf(buffers: Uint8Array[]): Uint8Array[] {
   const bytes = buffers.length === 1 && buffers[0] ? buffers[0] : Buffer.concat(buffers);
   const count = Math.ceil(bytes.length / MAX_WRITE_BYTES);
   return Array.from({ length: count }, (_, at) => bytes.subarray(at * MAX_WRITE_BYTES, (at + 1) * MAX_WRITE_BYTES));
