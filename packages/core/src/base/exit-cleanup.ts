@@ -6,7 +6,7 @@ import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { tryOrUndefined } from "./errors.ts";
-import { childProcess, helperEnv, WINDOWS, windowsProgram } from "./helper-programs.ts";
+import { childProcess, helperEnv, hostStartsPrograms, WINDOWS, windowsProgram } from "./helper-programs.ts";
 import { shellWord } from "./shell-word.ts";
 
 /** The shell reads assignments to `groups` and to its arguments until its input ends, which it does when pi does. */
@@ -46,8 +46,7 @@ export function runExitCleanup(): void {
 export function prepareExitCleanup(): void {
   if (!endsAtExit) process.once("exit", runExitCleanup);
   endsAtExit = true;
-  // A confined process may start nothing, and its host clears up after it.
-  if (watchdog || WINDOWS || process.permission?.has("child") === false) return;
+  if (watchdog || WINDOWS || hostStartsPrograms()) return;
   const child = childProcess().spawn("/bin/sh", ["-s"], {
     argv0: "pi-watchdog",
     cwd: "/",

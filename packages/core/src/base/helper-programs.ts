@@ -10,6 +10,9 @@ export const WINDOWS = process.platform === "win32";
 // Loaded at the first command, since most starts run none.
 export const childProcess = () => process.getBuiltinModule("node:child_process");
 
+/** A confined process sees no program. Its host finds and starts each one, and clears up after it. */
+export const hostStartsPrograms = (): boolean => process.permission?.has("child") === false;
+
 const systemFolder = (): string => join(process.env.SystemRoot ?? "C:\\Windows", "System32");
 
 /** The absolute folders of the PATH. Never none, since an empty PATH means the working folder. */
@@ -37,7 +40,7 @@ export function findProgram(name: string, folders = pathFolders(), endings = [".
 
 /** What to give `spawn` for `command`. Throws ENOENT for a name that is not on the PATH. A path stays as it is. */
 export function programPath(command: string, { batchFiles = false } = {}): string {
-  if (basename(command) !== command) return command;
+  if (basename(command) !== command || hostStartsPrograms()) return command;
   const found = findProgram(command, pathFolders(), batchFiles ? [".com", ".exe", ".bat", ".cmd"] : undefined);
   if (!found) throw systemError("ENOENT", `${command} is not on the PATH (ENOENT)`);
   return found;

@@ -2,7 +2,7 @@ import { closeSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { withoutParentLink } from "../base/child-environment.ts";
 import { codeOf, messageOf } from "../base/errors.ts";
-import { pathFolders } from "../base/helper-programs.ts";
+import { hostStartsPrograms, pathFolders } from "../base/helper-programs.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import { openOutputPipe, runProcess } from "./processes.ts";
 
@@ -16,6 +16,7 @@ export interface BashOperations {
 }
 
 function findShell(): string {
+  if (hostStartsPrograms()) return "bash";
   const folders = pathFolders();
   if (process.platform !== "win32") {
     return ["/bin", ...folders].map((folder) => join(folder, "bash")).find(existsSync) ?? "/bin/sh";

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { MAX_TIMER_MS } from "../base/async.ts";
 import { killGroupOnExit, prepareExitCleanup, signalGroup } from "../base/exit-cleanup.ts";
-import { childProcess, programPath, WINDOWS } from "../base/helper-programs.ts";
+import { childProcess, hostStartsPrograms, programPath, WINDOWS } from "../base/helper-programs.ts";
 
 /** Between SIGTERM and SIGKILL: time for a program to remove its lock files. */
 const GRACE_MS = 1000;
@@ -32,7 +32,7 @@ interface OutputPipe {
  * `echo x > /dev/stderr` fails on them. Undefined where sockets do no harm or no pipe can be made.
  */
 export async function openOutputPipe(): Promise<OutputPipe | undefined> {
-  if (process.platform !== "linux") return undefined;
+  if (process.platform !== "linux" || hostStartsPrograms()) return undefined;
   const { Socket } = await import("node:net");
   const path = join(tmpdir(), `pi-pipe-${crypto.randomUUID()}`);
   try {

@@ -188,7 +188,11 @@ export function servePrograms({ sandbox, owner, stagingFolder, takeovers, tell }
       // As in a grant, a path counts from the project root.
       { ...request, command: /[/\\]/.test(command) ? resolveUserPath(projectRoot, command) : command },
       (program) => runToEnd(program, { ...limitsOf(limits), signal }).then(execResultOf),
-      (error) => unstarted(codeOf(error) === "ENOENT" ? 127 : 126, messageOf(error)),
+      (error) => {
+        // An author is to hear of a gap in the manifest on any machine.
+        if (!owner.allowance.asks) owner.require([`exec:${command}`], "pi.exec");
+        return unstarted(codeOf(error) === "ENOENT" ? 127 : 126, messageOf(error));
+      },
     );
   };
 
