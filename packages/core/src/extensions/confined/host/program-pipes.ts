@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { RunningProgram } from "../../../sandbox/running-program.ts";
 import { MAX_WRITE_BYTES } from "../ipc/network.ts";
-import type { HostPrograms, PipeEvent } from "../ipc/programs.ts";
+import type { PipeCalls, PipeEvent } from "../ipc/programs.ts";
 
 /** Output runs this far ahead of its reader. It is more than a pipe holds, so that it comes before the exit does. */
 const WINDOW_BYTES = 512 * 1024;
@@ -45,7 +45,7 @@ export function programPipes() {
     });
   }
 
-  const calls: Pick<HostPrograms, "taken" | "write" | "end" | "close"> = {
+  const calls: PipeCalls = {
     taken(pid, fd, length) {
       const pipe = pipeAt(pid, fd);
       if (!pipe) return;

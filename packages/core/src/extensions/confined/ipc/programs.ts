@@ -42,3 +42,5 @@ export interface HostPrograms {
   /** Blocks until the program has ended. */
   run(launch: Launch, input: Uint8Array | undefined, limits: RunLimits): RunResult;
 }
+
+export type PipeCalls = Pick<HostPrograms, "taken" | "write" | "end" | "close">;

@@ -1,4 +1,4 @@
-import type { HostPrograms, PipeEvent } from "../../ipc/programs.ts";
+import type { PipeCalls, PipeEvent } from "../../ipc/programs.ts";
 import { newNativeStream, piecesOf } from "../network/handle.ts";
 
 /** Node's own handle for a pipe, which was never opened. */
@@ -25,7 +25,7 @@ interface Sending {
 export class HostPipe {
   onData: (bytes: Uint8Array) => void = () => {};
   onEnd = (): void => {};
-  readonly #host: HostPrograms;
+  readonly #host: PipeCalls;
   readonly #address: [pid: number, fd: number];
   /** `null` is the end. */
   readonly #unread: (Uint8Array | null)[] = [];
@@ -33,7 +33,7 @@ export class HostPipe {
   #reading = false;
   #closed = false;
 
-  constructor(host: HostPrograms, pid: number, fd: number) {
+  constructor(host: PipeCalls, pid: number, fd: number) {
     this.#host = host;
     this.#address = [pid, fd];
   }

@@ -80,10 +80,10 @@ function failWith(child: ChildProcess, error: Error): void {
 
 /** Node reads the end of each pipe of a program that did not start. */
 function endPipes(stdio: NodeStdio[]): void {
-  const nobody = new Proxy({} as HostPrograms, { get: () => () => {} });
   for (const [fd, { type, handle }] of stdio.entries()) {
     if (!handle || type === "wrap") continue;
-    const pipe = new HostPipe(nobody, 0, fd);
+    const drop = (): void => void setImmediate(() => pipe.receive({ kind: "sent", fd, failed: false }));
+    const pipe = new HostPipe({ write: drop, end: drop, taken() {}, close() {} }, 0, fd);
     pipe.attach(handle);
     if (fd > 0) pipe.receive({ kind: "end", fd });
   }
