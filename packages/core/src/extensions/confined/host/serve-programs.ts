@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { codeOf, messageOf, PiError, systemError } from "../../../base/errors.ts";
 import { resolveUserPath } from "../../../base/paths.ts";
 import { isRecord } from "../../../base/record.ts";
-import { Waiting } from "../../../capabilities/allowance.ts";
+import { type Allowance, Waiting } from "../../../capabilities/allowance.ts";
 import { programRunner } from "../../../sandbox/programs.ts";
 import type { Exit, ProgramRequest, RunningProgram } from "../../../sandbox/running-program.ts";
 import type { Sandbox } from "../../../sandbox/sandbox.ts";
@@ -32,6 +32,7 @@ export type Takeover = (request: ProgramRequest, words: string[]) => Later<Runni
 interface ProgramsOptions {
   sandbox: Sandbox;
   owner: Owner;
+  allowance: Allowance;
   stagingFolder: string;
   takeovers: Takeover[];
   /** Calls a function of the child's, and waits for nothing. */
@@ -68,7 +69,7 @@ function andThen<T, TNext>(later: Later<T>, next: (value: T) => Later<TNext>): L
 }
 
 /** The programs of one confined process, for `node:child_process` and `pi.exec`. Nothing that it sends is trusted. */
-export function servePrograms({ sandbox, owner, stagingFolder, takeovers, tell }: ProgramsOptions) {
+export function servePrograms({ sandbox, owner, allowance, stagingFolder, takeovers, tell }: ProgramsOptions) {
   const { cwd: workingFolder, projectRoot } = sandbox.locations;
   const runner = programRunner(sandbox, stagingFolder);
   const pipes = programPipes();
@@ -80,10 +81,10 @@ export function servePrograms({ sandbox, owner, stagingFolder, takeovers, tell }
 
   /** Does `work` once the user has answered each question that the launch raises. */
   function whenAsked<T>(request: ProgramRequest, work: () => Later<T>, asked: string[] = []): Later<T> {
-    const capability = owner.allowance.asks ? runner.denialOf(request)?.capability : undefined;
+    const capability = allowance.asks ? runner.denialOf(request)?.capability : undefined;
     if (!capability || asked.includes(capability)) return work();
     const next = () => whenAsked(request, work, [...asked, capability]);
-    return owner.allowance.after(() => runner.denialOf(request), next);
+    return allowance.after(() => runner.denialOf(request), next);
   }
 
   function track(started: RunningProgram): RunningProgram & { pid: number } {
@@ -190,7 +191,7 @@ export function servePrograms({ sandbox, owner, stagingFolder, takeovers, tell }
       (program) => runToEnd(program, { ...limitsOf(limits), signal }).then(execResultOf),
       (error) => {
         // An author is to hear of a gap in the manifest on any machine.
-        if (!owner.allowance.asks) owner.require([`exec:${command}`], "pi.exec");
+        if (!allowance.asks) owner.require([`exec:${command}`], "pi.exec");
         return unstarted(codeOf(error) === "ENOENT" ? 127 : 126, messageOf(error));
       },
     );

@@ -51,6 +51,7 @@ export async function startProcess(
   const programs = servePrograms({
     sandbox,
     owner: link.owner,
+    allowance,
     stagingFolder: realTarget(dirname(cacheDir)),
     takeovers: [],
     tell: (listener, event) => connection.tell(listener, [event]),
