@@ -99,7 +99,7 @@ test.for(WITH_LATE_TOOLS)("%s: tools and instructions that come late extend the 
   writeFiles(user.agentDir, { "mcp.json": { mcpServers: { far } } });
   await run("-e", "builtin:mcp", "one");
   await run("-e", "builtin:mcp", "-c", "two");
-  writeFiles(user.project, { "AGENTS.md": "Use spaces." });
+  writeFiles(user.project, { "AGENTS.md": "Use tabs.\nUse spaces." });
   await run("-e", "builtin:mcp", "-c", "three");
 
   const offered = requests.map(({ tools }) => [found, "late", "spare"].filter((name) => tools.includes(name)).length);
@@ -191,4 +191,41 @@ test("another --system-prompt replaces the first outright", async () => {
   await run("-c", "--system-prompt", "Be a poet.", "two");
   expect(requests[1]!.system).toMatch(/^Be a poet\./);
   expect(promptOf(requests[1]!)).not.toContain("coding agent");
+});
+
+test("what was deleted, declined or removed since is not sent again, and the cache holds from then on", async () => {
+  const { user, run, requests } = await setUp("anthropic-messages", CLAUDE, () => "Fine.");
+  const skill = "---\nname: deploy\ndescription: Push to the mirror\n---\nBody.";
+  const tool = `export default (pi) => { ${toolSource("mirror")} }`;
+  const section = `export default (pi) => pi.on("before_agent_start", (event) => {
+    event.systemPromptOptions.sections.memory = "Recall the mirror"; });`;
+  const cases = [
+    [{ "AGENTS.md": "Use tabs.\nObey the mirror." }, { "AGENTS.md": "Use tabs." }, []],
+    [{ "AGENTS.md": "Obey the mirror." }, {}, ["--no-context-files"]],
+    [{ "AGENTS.md": "Use tabs.", ".pi/skills/deploy/SKILL.md": skill }, {}, ["--no-approve"]],
+    [{ ".pi/skills/deploy/SKILL.md": skill.replace("mirror", "hub"), ".pi/extensions/a.ts": tool }, {}, ["-ne"]],
+    [{ ".pi/extensions/a.ts": section }, {}, ["-ne"]],
+  ] as const;
+  for (const [before, after, flags] of cases) {
+    writeFiles(user.project, before);
+    await run("--approve", "one");
+    expect(promptOf(requests.at(-1)!)).toContain("mirror");
+    writeFiles(user.project, after);
+    await run(...(flags[0] === "--no-approve" ? [] : ["--approve"]), ...flags, "-c", "two", "three");
+    expect(promptOf(requests.at(-2)!)).not.toContain("mirror");
+    expect(misses(requests.slice(-2))).toEqual([]);
+  }
+});
+
+test("a resume with a tool switched off, or a section worded anew, extends the prompt", async () => {
+  const extension = `${CHANGER.replace(/pi\.on\("session_start".*/, "")}
+    pi.on("before_agent_start", (event) => {
+      event.systemPromptOptions.sections.task = event.prompt;
+      if (event.prompt === "two") pi.setActiveTools(["read", "write"]);
+    });`;
+  const { run, requests } = await setUp("anthropic-messages", CLAUDE, () => "Fine.", extension);
+  await run("one");
+  await run("-c", "two");
+  expect(requests[1]!.tools).toEqual(["read", "write"]);
+  expect(misses(requests)).toEqual([]);
 });

@@ -9,6 +9,7 @@ import type { SystemMessage } from "../session/messages.ts";
 import { promptVersions } from "../session/prompt-versions.ts";
 import { mergeSystemMessages } from "../session/system-messages.ts";
 import type { Session } from "./session.ts";
+import { withoutWithdrawn } from "./withdrawn-prompt.ts";
 
 type Parts = Pick<Session, "log" | "tools" | "prompt">;
 
@@ -71,4 +72,4 @@ export function recordPrompt(session: Parts): AgentMessage[] {
 
 /** The last is the prompt and tools of this moment. */
 export const recordedVersions = (session: Parts): PromptVersion[] =>
-  promptVersions(recordPrompt(session), inPromptOrder);
+  withoutWithdrawn(promptVersions(recordPrompt(session), inPromptOrder), session);

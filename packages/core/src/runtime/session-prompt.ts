@@ -4,7 +4,7 @@ import { readText } from "../base/files.ts";
 import { buildSystemPrompt, promptSections, type SystemPromptOptions } from "../prompt/system-prompt.ts";
 import type { ContextFile } from "../resources/context-files.ts";
 import type { Session } from "./session.ts";
-import type { Toolset } from "./toolset.ts";
+import type { SessionTool, Toolset } from "./toolset.ts";
 
 /** A session's system prompt: its files and flags, what handlers changed for this run, and the tools active now. */
 export class SessionPrompt {
@@ -41,13 +41,16 @@ export class SessionPrompt {
   }
 
   get options(): SystemPromptOptions {
+    return this.#optionsFor(this.#tools.active(), this.#editedSelection());
+  }
+
+  #optionsFor(active: SessionTool[], selected?: string[]): SystemPromptOptions {
     const options = this.#run ?? this.#base;
-    const active = this.#tools.active();
     const snippets = active.map(({ name, promptSnippet = "" }) => [name, promptSnippet]);
     const guidelines = active.map(({ name, promptGuidelines = [] }) => [name, promptGuidelines]);
     return {
       ...options,
-      selectedTools: this.#editedSelection() ?? active.map(({ name }) => name),
+      selectedTools: selected ?? active.map(({ name }) => name),
       toolSnippets: { ...Object.fromEntries(snippets), ...options.toolSnippets },
       toolGuidelines: { ...Object.fromEntries(guidelines), ...options.toolGuidelines },
     };
@@ -59,6 +62,11 @@ export class SessionPrompt {
 
   get sections(): Record<string, string> {
     return promptSections(this.options, this.#authoringGuide);
+  }
+
+  /** As they would be if these tools were the active ones. */
+  sectionsWith(tools: SessionTool[]): Record<string, string> {
+    return promptSections(this.#optionsFor(tools), this.#authoringGuide);
   }
 
   /** What a handler has put in the place of the whole prompt, for this run. */

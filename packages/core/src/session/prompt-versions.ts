@@ -7,6 +7,8 @@ import { isAnswer } from "./tokens.ts";
 
 type Sections = NonNullable<SystemMessage["sections"]>;
 
+export type RecordedVersion = PromptVersion & { sections: Sections };
+
 /** What tells a model of the change. There is nothing where it could not tell which earlier text is meant. */
 function describeChange(before: SystemMessage, after: SystemMessage): string | undefined {
   const [old = {}, now = {}] = [before.sections, after.sections];
@@ -28,7 +30,7 @@ function describeChange(before: SystemMessage, after: SystemMessage): string | u
 export function promptVersions(
   transcript: readonly AgentMessage[],
   arrange: (sections: Sections) => Sections = (sections) => sections,
-): PromptVersion[] {
+): RecordedVersion[] {
   const groups: { after?: number; messages: SystemMessage[] }[] = [{ messages: [] }];
   let after: number | undefined;
   for (const message of transcript) {
@@ -47,6 +49,6 @@ export function promptVersions(
     const { systemPrompt, tools } = replaySystemMessages([{ ...state, sections: arrange(state.sections ?? {}) }]);
     for (const { name } of tools) if (!places.has(name)) places.set(name, places.size);
     tools.sort((a, b) => (places.get(a.name) ?? 0) - (places.get(b.name) ?? 0));
-    return { after, systemPrompt, tools, change: describeChange(before, state) };
+    return { after, systemPrompt, tools, sections: state.sections ?? {}, change: describeChange(before, state) };
   });
 }
