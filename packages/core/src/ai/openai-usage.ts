@@ -35,5 +35,6 @@ export function countOpenAIUsage(reply: Assembler, usage: unknown, cachedElsewhe
   const thinkingApart = prompt > 0 ? Math.max(0, uncounted - (cacheApart ? cached : 0)) : 0;
   const output = written + (thinkingApart || (reasoning > written ? reasoning : 0));
   if (prompt + cached > 0) reply.count({ input: cacheApart ? prompt : prompt - cached, cacheRead, cacheWrite });
-  if (output > 0) reply.count({ output, reasoning: reasoning || thinkingApart || undefined });
+  if (output > 0) reply.count({ output });
+  reply.count({ reasoning: reasoning || thinkingApart || reply.message.usage.reasoning || 0 });
 }

@@ -37,7 +37,7 @@ export function stream(model: Model, context: Context, options: StreamOptions = 
   const signal = AbortSignal.any([failed.signal, ...(options.signal ? [options.signal] : [])]);
   const run = async (): Promise<void> => {
     // Azure's Chat Completions has no name of its own, and is addressed as its Responses API is.
-    const isAzureChat = model.provider === "azure" && model.api === "openai-completions";
+    const isAzureChat = model.provider === "azure" && !model.standsAlone && model.api === "openai-completions";
     const load = FORMATS.get(isAzureChat ? "azure-openai-responses" : model.api);
     if (!load) {
       const known = [...FORMATS.keys()].join(", ");

@@ -164,6 +164,8 @@ export interface Model {
   cost: TokenAmounts & { tiers?: (TokenAmounts & { inputTokensAbove: number })[] };
   /** Where set, the rates in `cost` are zero for want of better. */
   isPriceUnknown?: boolean;
+  /** Its provider is the user's own, though a built-in one has the same id. */
+  standsAlone?: boolean;
   contextWindow: number;
   maxTokens: number;
   /** In place of what pi assumes. Sizes of images are those of their Base64. */

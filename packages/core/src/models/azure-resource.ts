@@ -13,6 +13,6 @@ export function azureAddress(given: string | undefined): string | undefined {
   return /^[\w-]+$/.test(text) ? `https://${text}.openai.azure.com/openai/v1` : `https://${text}`;
 }
 
-/** As upstream's manual says, these outrank a `baseUrl` in `models.json`. */
+/** As upstream's manual says, these outrank a `baseUrl` in `models.json` for the key that goes with them. */
 export const azureResource = (env: Environment): string | undefined =>
   azureAddress(env.AZURE_OPENAI_BASE_URL) ?? azureAddress(env.AZURE_OPENAI_RESOURCE_NAME);

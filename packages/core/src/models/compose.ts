@@ -5,6 +5,7 @@ import { AZURE, azureAddress } from "./azure-resource.ts";
 import { BUILTIN_PROVIDERS, type BuiltinProvider, formatAddress } from "./builtin.ts";
 import { catalogueModels } from "./catalogue.ts";
 import type { Environment } from "./config-value.ts";
+import { isSelfDescribed, standsAlone } from "./own-provider.ts";
 import type { ModelEntry, OAuthCredentials, ProviderConfig } from "./provider-config.ts";
 import { baseUrlOf } from "./server-address.ts";
 import { LISTING_FORMATS, readServerList } from "./server-list.ts";
@@ -15,6 +16,7 @@ export interface Provider extends Omit<ProviderConfig, "models"> {
   models: Model[];
   /** Whether `models.json` or an extension gave its address. */
   hasOwnAddress?: boolean;
+  standsAlone?: boolean;
   defaultModel?: string;
   /** Nothing describes its models, so they are those that its server last listed. */
   usesServerList?: boolean;
@@ -45,6 +47,7 @@ function modelOf(provider: Omit<Provider, "models">, entry: ModelEntry): Model {
     contextWindow: DEFAULT_WINDOW,
     maxTokens: 16_384,
     ...(provider.compat && { compat: provider.compat }),
+    ...(provider.standsAlone && { standsAlone: true }),
   };
   const override = provider.modelOverrides?.[entry.id];
   return {
@@ -62,8 +65,12 @@ function unpricedModel(provider: Omit<Provider, "models">, entry: ModelEntry): M
 }
 
 /** What pi knows of the service: by the provider's id, or else by its address. */
-function builtinLayer(id: string, given: string | undefined, env: Environment, gateway?: string): ProviderConfig {
-  const builtin = BUILTIN_PROVIDERS.get(id);
+function builtinLayer(
+  builtin: BuiltinProvider | undefined,
+  given: string | undefined,
+  env: Environment,
+  gateway?: string,
+): ProviderConfig {
   if (!builtin) {
     const isAt = ({ baseUrl, compat }: BuiltinProvider): boolean =>
       !!compat && !!baseUrl && `${given}/`.startsWith(`${baseUrl.split("/", 3).join("/")}/`);
@@ -71,7 +78,8 @@ function builtinLayer(id: string, given: string | undefined, env: Environment, g
   }
   const { name, api, baseUrl, compat, hostVariable = "" } = builtin;
   // Microsoft's own variable is often set for other programs, so it counts last.
-  if (id === AZURE) return { name, api, compat, baseUrl: azureAddress(env.AZURE_OPENAI_ENDPOINT) ?? baseUrl };
+  if (builtin === BUILTIN_PROVIDERS.get(AZURE))
+    return { name, api, compat, baseUrl: azureAddress(env.AZURE_OPENAI_ENDPOINT) ?? baseUrl };
   const host = env[hostVariable]?.trim();
   return { name, api, compat, baseUrl: host ? baseUrlOf(host, Number(new URL(baseUrl).port)) : (gateway ?? baseUrl) };
 }
@@ -109,15 +117,17 @@ export function composeProvider(
       (merged, layer) => (layer ? { ...overlay(merged, layer), oauth: layer.oauth ?? merged.oauth } : merged),
       base,
     );
-  const row = BUILTIN_PROVIDERS.get(id);
-  const resource = id === AZURE && gateway ? { baseUrl: gateway } : undefined;
+  const isAlone = standsAlone(id, file);
+  const row = isAlone ? undefined : BUILTIN_PROVIDERS.get(id);
+  const resource = row && id === AZURE && gateway ? { baseUrl: gateway } : undefined;
   const provider = {
-    ...merge(builtinLayer(id, layers.findLast((layer) => layer?.baseUrl)?.baseUrl, env, gateway)),
+    ...merge(builtinLayer(row, layers.findLast((layer) => layer?.baseUrl)?.baseUrl, env, gateway)),
     ...resource,
     id,
     hasOwnAddress: layers.some((layer) => layer?.baseUrl),
+    standsAlone: isAlone,
     // Who describes a server and its models means those, whatever the name is also known for.
-    defaultModel: (file?.baseUrl && file.models?.find(isChat)?.id) || row?.defaultModel,
+    defaultModel: ((file?.baseUrl || isSelfDescribed(id, file)) && file?.models?.find(isChat)?.id) || row?.defaultModel,
   };
   const isUndescribed = registered.length === 0 && !file?.models?.length && (!row || !!row.hostVariable);
   const usesServerList = isUndescribed && !!provider.baseUrl && LISTING_FORMATS.includes(provider.api ?? "");
@@ -134,9 +144,12 @@ export function composeProvider(
   const list = (): Model[] => {
     if (usesServerList && agentDir)
       return (readServerList(agentDir, provider)?.models ?? []).map((entry) => unpricedModel(provider, entry));
+    const own = file?.models ?? [];
+    // Of entries with one id, the first gives the place and the last the fields.
     const listed = registered.findLast((layer) => layer.models)?.models ?? [
-      ...fromCatalogue(),
-      ...(file?.models ?? []),
+      ...(isSelfDescribed(id, file) ? own : []),
+      ...(row ? fromCatalogue() : []),
+      ...own,
     ];
     const entries = new Map(listed.filter(isChat).map((entry) => [entry.id, entry]));
     return [...entries.values()].map((entry) => modelOf(provider, { ...entry, ...resource }));

@@ -54,7 +54,7 @@ export function variableHeaders(provider: string, env: Environment): ProviderHea
 /** The request as a built-in service wants it: with the account in its address, and its own headers. */
 export function forService(model: Model, options: StreamOptions): [Model, StreamOptions] {
   const { addressParts, keyHeader, sessionHeader } = BUILTIN_PROVIDERS.get(model.provider) ?? {};
-  if (!addressParts && !keyHeader && !sessionHeader) return [model, options];
+  if (model.standsAlone || !(addressParts || keyHeader || sessionHeader)) return [model, options];
   let { baseUrl } = model;
   for (const name of addressParts?.filter((each) => baseUrl.includes(`{${each}}`)) ?? []) {
     const value = (options.env?.[name] ?? process.env[name])?.trim();

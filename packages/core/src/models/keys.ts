@@ -91,10 +91,10 @@ export class Keys {
   }
 
   /** The address that a variable gives for the provider's key. */
-  gateway(provider: Pick<Provider, "id" | "apiKey" | "oauth">): string | undefined {
+  gateway(provider: Pick<Provider, "id" | "apiKey" | "oauth" | "hasOwnAddress">): string | undefined {
     const address = gatewayAddress(provider.id, this.#variablesForKey(provider));
-    // An Azure key has no other address to go to, so a stored one takes the shell's.
-    return provider.id === AZURE ? (address ?? gatewayAddress(AZURE, this.#env)) : address;
+    // Where an Azure key has no other address to go to, a stored one takes the shell's.
+    return provider.id === AZURE && !provider.hasOwnAddress ? (address ?? gatewayAddress(AZURE, this.#env)) : address;
   }
 
   source({ id, api, apiKey, oauth, live, hasOwnAddress, hooks }: Provider): KeySource | undefined {
@@ -152,7 +152,7 @@ export class Keys {
     given?: string,
   ): Promise<RequestAuth> {
     const source = given ? undefined : this.source(provider);
-    if (!given && !source) return { ok: false, error: this.#missing(provider) };
+    if (!given && !source) return { ok: false, error: this.missing(provider) };
     let part = "key";
     try {
       const key = given || (await source?.read(model.baseUrl));
@@ -193,7 +193,8 @@ export class Keys {
     return own ? { ...this.#env, ...own } : this.#env;
   }
 
-  #missing(whole: Provider): string {
+  /** What to tell a user who has no key for it. */
+  missing(whole: Provider): string {
     if (this.isPlan(whole)) return `${this.plan.problem.message}. ${this.plan.problem.hint}`;
     const provider = whole.id;
     if (isVertex(provider)) {

@@ -179,7 +179,8 @@ export class ProviderSet {
     const oauth = layers.findLast((layer) => layer?.oauth)?.oauth;
     const hasOwnAddress = layers.some((layer) => layer?.baseUrl);
     const plan = this.#keys.isPlan({ id, apiKey, oauth, hasOwnAddress }) ? this.#keys.plan : undefined;
-    const gateway = plan?.address ?? this.#keys.gateway({ id, apiKey, oauth });
+    const hasAnyAddress = hasOwnAddress || layers.some((layer) => layer?.models?.some(({ baseUrl }) => baseUrl));
+    const gateway = plan?.address ?? this.#keys.gateway({ id, apiKey, oauth, hasOwnAddress: hasAnyAddress });
     if (gateway)
       this.#gateways.set(id, (this.#gateways.get(id) ?? new Set([BUILTIN_PROVIDERS.get(id)?.baseUrl])).add(gateway));
     return composeProvider(id, plan?.beneath(file) ?? file, registered, {

@@ -253,6 +253,10 @@ export class ModelRegistry {
     return source && { kind: source.kind, ready: source.ready };
   }
 
+  missingKeyAdvice(provider: string): string {
+    return this.#keys.missing(this.#providers.get(provider));
+  }
+
   /** Whether it is the provider that a ChatGPT sign-in serves. */
   isPlan(provider: string): boolean {
     return this.#keys.isPlan(this.#providers.get(provider));

@@ -3,6 +3,7 @@ import type { Model, ThinkingLevel } from "../ai/types.ts";
 import { PiError, tryOrUndefined } from "../base/errors.ts";
 import { namesPlan } from "../models/chatgpt-plan.ts";
 import { chooseModel, type ModelChoice, modelsMatching, noModelError } from "../models/choose.ts";
+import { whyUnavailable } from "../models/unavailable.ts";
 import { CHATGPT } from "../sign-in/chatgpt-file.ts";
 import type { Session } from "./session.ts";
 
@@ -97,7 +98,7 @@ export class ModelSelection {
     // With nobody to see a warning in time, the work would go to a provider that the user did not choose.
     const missing = options.hasUI || named || provider ? undefined : this.#missingProvider(recorded.model);
     if (missing) {
-      const hint = "`pi auth list` and `pi --list-models` say why. Name another model with --model.";
+      const hint = `${whyUnavailable(models, missing)} --model names another model.`;
       this.refusal = new PiError("NO_MODEL", `${missing} is not available, and this run was meant for it`, hint);
       return;
     }
@@ -146,13 +147,17 @@ export class ModelSelection {
 
   #recordedModel(recorded: { provider: string; modelId: string } | null): ModelChoice | undefined {
     if (!recorded) return undefined;
-    const { options } = this.#session;
+    const { models, options } = this.#session;
     const { provider, modelId: id } = recorded;
     const model = this.#usableModel(recorded);
     if (model) return { model };
     if (this.awaitedModel) return undefined;
     const message = `This session used ${nameOf({ provider, id })}, which is not available, so it goes on with the default`;
-    options.report({ level: "warning", message, hint: "Choose another with --model." });
+    options.report({
+      level: "warning",
+      message,
+      hint: `${whyUnavailable(models, provider)} --model names another model.`,
+    });
     return undefined;
   }
 
@@ -172,7 +177,7 @@ export class ModelSelection {
 
   /** The work would otherwise go to a provider that the user did not choose, with no word of it. */
   #warnOfFallback(model: Model): void {
-    const { settings, options } = this.#session;
+    const { models, settings, options } = this.#session;
     const { defaultProvider, defaultModel } = settings;
     const isOfProvider = !defaultProvider || defaultProvider === model.provider;
     if (isOfProvider && (!defaultModel || [model.id, nameOf(model)].includes(defaultModel))) return;
@@ -180,7 +185,7 @@ export class ModelSelection {
     options.report({
       level: "warning",
       message: `The default in your settings, ${requested}, is not available, so pi uses ${nameOf(model)}`,
-      hint: "`pi --list-models` shows those that have a key.",
+      hint: isOfProvider ? "`pi --list-models` shows those that have a key." : whyUnavailable(models, defaultProvider),
     });
   }
 
