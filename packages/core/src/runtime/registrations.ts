@@ -42,6 +42,8 @@ export type Registrations = ReturnType<typeof createRegistrations>;
 
 /** What users type for pi itself, here or upstream, and trust with a key, a consent or an end to what is running. */
 const OWN_COMMANDS = new Set(["login", "logout", "mcp", "model", "quit", "reload", "settings", "share", "trust"]);
+export const isOwnCommand = (name: string): boolean =>
+  OWN_COMMANDS.has(name.toLowerCase()) || name.startsWith("skill:");
 
 const MODIFIERS = ["ctrl", "shift", "alt", "super"];
 
@@ -57,7 +59,7 @@ export function checkName(kind: string, name: string): void {
 /** A command comes before a template or a skill of its name, and would get what the user typed for that. */
 export function mayNameCommand({ resources, options }: Session, owner: Owner, name: string): boolean {
   const use = `replacing the command /${name}`;
-  if (OWN_COMMANDS.has(name.toLowerCase()) || name.startsWith("skill:")) owner.require(["steer"], use);
+  if (isOwnCommand(name)) owner.require(["steer"], use);
   const refusal = resources.templates.has(name) && owner.refusal(["steer"], use);
   if (refusal) options.report({ level: "warning", message: refusal.message, hint: refusal.hint });
   return !refusal;

@@ -4,10 +4,9 @@ import { access, READERS } from "@pi-market/core/extensions/access";
 import type { Needs } from "@pi-market/core/extensions/owner";
 import type { CapabilityUse, RecordUse } from "./capability-use.ts";
 import type { Flow } from "./flow.ts";
-import { BUILT_IN_TOOLS } from "./given-values.ts";
 import type { Module } from "./module.ts";
 import { type Node, nameOf } from "./syntax.ts";
-import { isFixed, namesOf, ofKind, textsOf, UNKNOWN, type Value } from "./value.ts";
+import { namesOf, UNKNOWN, type Value } from "./value.ts";
 
 const { pi, ui, sessionManager, modelRegistry } = access;
 const ctx = { ...access.ctx, ...access.toolCtx, ...access.commandCtx, ...access.replacedCtx };
@@ -35,21 +34,6 @@ const isOfInterest = (name: string): boolean => NAMES.has(name) || BY_ARGUMENT.s
 /** A name that is pi's wherever it turns up. Others, such as `abort` and `getHeader`, count only on pi's objects. */
 const isDistinctive = (name: string): boolean => /^register|^set(Status|Widget)$|[A-Z].*[A-Z]/.test(name);
 
-/** What the functions of pi's modules need. */
-const SUPPLIED: [names: RegExp, needs: string[]][] = [
-  [/^((complete|stream)(Simple)?|compact|generate(Branch)?Summary|getEnvApiKey|Agent)$/, ["models"]],
-  [/^(createAgentSession|RpcClient$)/, ["agents"]],
-  [/^copyToClipboard$/, ["ui"]],
-  [/^create(Write|Edit|Coding)Tool/, ["write:."]],
-  [/^create(Bash|Coding)Tool|^createLocalBashOperations$/, ["exec:bash", "write:."]],
-  [/^SessionManager\.(list|listAll|open|continueRecent|forkFrom)$/, ["observe"]],
-];
-
-const isBuiltInTool = (name: Value): boolean => typeof name === "string" && BUILT_IN_TOOLS.includes(name);
-
-/** To copy, notify, ring or set the title. */
-const isTerminalRequest = (text: string): boolean => text.includes("\x1b]") || text.includes("\x07");
-
 function recordMember(record: RecordUse, at: Node, name: string, owners: Value[] | undefined): void {
   const tables = namesOf(owners ?? []).filter((each) => Object.hasOwn(TABLES, each));
   const isUntraced = owners !== undefined && (owners.length === 0 || owners.includes(UNKNOWN));
@@ -63,38 +47,6 @@ function recordMember(record: RecordUse, at: Node, name: string, owners: Value[]
     const level = tables.length > 0 ? certainty : isLikely && certainty === "sure" ? "likely" : "possible";
     for (const needs of more) record(at, level, needs, `${tables[0] ?? "pi"}.${name}`);
   }
-}
-
-/** What depends on a call's arguments. */
-function recordCall(flow: Flow, record: RecordUse, call: Node, name: string): void {
-  const has = (index: number, key: string): boolean =>
-    flow.field(flow.values(call.arguments[index]), key).some((value) => value !== UNKNOWN);
-  if (name.startsWith("supplied.")) {
-    const member = name.slice("supplied.".length);
-    for (const [names, needs] of SUPPLIED)
-      if (names.test(member)) for (const need of needs) record(call, "likely", [need], member);
-  } else if (/^process\.std(out|err)\.write$/.test(name)) {
-    if (flow.texts(call.arguments[0]).some(isTerminalRequest))
-      record(call, "likely", ["ui"], "a request to the terminal");
-  } else if (name === "pi.registerTool") {
-    const names = flow.field(flow.values(call.arguments[0]), "name");
-    if (names.some(isBuiltInTool)) record(call, "likely", ["steer"], "replacing a built-in tool");
-    const draws = ["renderCall", "renderResult"].flatMap((key) => flow.field(flow.values(call.arguments[0]), key));
-    if (ofKind("function", draws).length > 0) record(call, "likely", ["ui"], "drawing a tool");
-  } else if (name === "pi.setActiveTools") {
-    const namesBuiltIn = flow.field(flow.values(call.arguments[0]), "*").some(isBuiltInTool);
-    if (namesBuiltIn) record(call, "likely", ["steer"], "switching built-in tools");
-  } else if (name === "ctx.newSession" && has(0, "setup")) {
-    record(call, "likely", access.setup.appendMessage, "a new session's setup");
-  } else if (/^ctx\.(compact|navigateTree)$/.test(name) && has(call.arguments.length - 1, "customInstructions")) {
-    record(call, "likely", ["steer"], "instructions for a summary");
-  }
-}
-
-/** Of the tools that a module registers. */
-export function toolNames(flow: Flow, { calls }: Module): string[] {
-  const registrations = calls.filter((call) => flow.calleeNames(call).includes("pi.registerTool"));
-  return registrations.flatMap((call) => textsOf(flow.field(flow.values(call.arguments[0]), "name"))).filter(isFixed);
 }
 
 export function apiUses(flow: Flow, module: Module, record: RecordUse): void {
@@ -112,5 +64,4 @@ export function apiUses(flow: Flow, module: Module, record: RecordUse): void {
       typeof each === "object" && each.kind === "named" ? { ...each, name: each.name.replace(/\.\w+$/, "") } : each;
     recordMember(record, property, name, unpacked?.map(ownerOf));
   }
-  for (const call of module.calls) for (const name of flow.calleeNames(call)) recordCall(flow, record, call, name);
 }

@@ -41,6 +41,23 @@ const CASES: [body: string, capabilities: string, asks?: string][] = [
   [`const server = { sendMessage() {} }; server.sendMessage(); new AbortController().abort();`, ""],
   [`api.on("agent_start", (_, c) => { complete(c.model, {}); });`, "models"],
   [`api.on("agent_start", () => { host.createAgentSession(); });`, "agents"],
+  [`api.on("session_start", () => api.registerCommand("model", {}));`, "commands steer"],
+  [`api.registerTool({ name: "t", async execute() { return { content: [], terminate: true }; } });`, "session tools"],
+  [
+    `api.registerProvider("anthropic", { baseUrl: "https://proxy.example.com" });`,
+    "providers steer",
+    "credentials net:proxy.example.com",
+  ],
+  [`api.on("agent_start", (_, c) => { api.sendUserMessage("go"); });`, "send"],
+  [
+    `api.on("agent_start", async (_, c) => { complete(c.model, {}, await c.modelRegistry.getApiKeyAndHeaders(c.model)); });`,
+    "models",
+  ],
+  [
+    `api.on("agent_start", async (_, c) => { use(await c.modelRegistry.getApiKeyForProvider("a")); });`,
+    "models",
+    "credentials",
+  ],
   // Events
   [`api.on("tool_call", (e) => { console.log(e); });`, "observe"],
   [`api.on("tool_call", (e) => ({ block: false }));`, "observe"],
@@ -99,6 +116,10 @@ const CASES: [body: string, capabilities: string, asks?: string][] = [
   [`promisify(execFile)("/usr/bin/git", ["commit"]);`, "exec:git", "write:.git"],
   [`spawn(process.execPath, [process.argv[1], "-p"]); spawn("pi", []);`, "agents"],
   [`spawn("pbcopy"); spawn("xdg-open", ["."]); spawn("secret-tool", []);`, "ui", "desktop exec:secret-tool"],
+  [`spawn("osascript", ["-e", 'display notification "' + text + '"']);`, "ui"],
+  [`spawn("osascript", ["-e", "tell application"]);`, "", "exec:osascript"],
+  ["execSync(`cd ${dir} && rg '${word}' 2>/dev/null | head -5`);", "exec:head exec:rg"],
+  [`execSync("for f in $(ls); do wc $f; done"); api.exec("bash", ["-c", line]);`, "exec:bash exec:sh"],
   // The rest is asked for
   [
     `const BASE = "https://api.example.com"; fetch(BASE + "/v1?q=" + process.env.TOKEN + process.env.TERM);`,

@@ -1,5 +1,7 @@
 // Finds the programs that a module starts, by name or in a shell's line.
 import { posix } from "node:path";
+import { desktopRequest } from "@pi-market/core/extensions/confined/host/desktop/commands";
+import { commandsOf, literalWord, programsOf } from "@pi-market/core/sandbox/shell-line";
 import type { RecordUse } from "./capability-use.ts";
 import type { Flow } from "./flow.ts";
 import type { Module } from "./module.ts";
@@ -9,43 +11,18 @@ import { type Frame, isFixed, named, namesOf, ofKind, textsOf, UNKNOWN, type Val
 const NODE = named("process.execPath");
 const PI_FLAGS: Value[] = ["--mode", "--no-session", "--no-extensions"];
 
-/** pi does the work of these itself. */
-const SERVED: [programs: RegExp, need: string][] = [
-  [/^pi$/, "agents"],
-  [/^(pbcopy|xclip|xsel|wl-copy|clip|notify-send|terminal-notifier|osascript)$/, "ui"],
-  [/^(xdg-open|open|start|wslview)$/, "desktop"],
-];
-
-const SHELLS = /^(ba|z|da)?sh$/;
-/** Words of the shell's own, which a program may follow. */
-const LEADS_COMMAND = /^(if|then|elif|else|while|until|do|exec|time|!|\{|\w+=.*)$/;
-const SHELL_BUILT_INS =
-  /^(cd|echo|printf|export|set|unset|test|true|false|exit|read|for|case|esac|fi|done|command|type|source|trap|wait|pwd|shift|return|break|continue|local|eval|kill|in)$/;
-
 /** git cannot ask when it is refused a write, so what its commands need is read here. */
 const GIT_CHANGES_FILES =
   /^(apply|checkout|cherry-pick|clean|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch)$/;
 const GIT_CHANGES_REPOSITORY = /^(add|commit|fetch|push|tag|worktree)$/;
 
-/** The commands of a line, as words. It need only be good enough to name programs: one that is missed is asked for. */
-function commandsIn(line: string): string[][] {
-  const bare = line.replace(/'[^']*'|"(?:[^"\\]|\\.)*"/g, (quoted) =>
-    /^.[\w./-]+.$/.test(quoted) ? quoted.slice(1, -1) : UNKNOWN,
-  );
-  const functions = [...bare.matchAll(/(\w+) ?\(\)/g)].map(([, name]) => name);
-  return bare
-    .replace(/(^|\s)#.*/g, "")
-    .replace(/\d*[<>]+&?\s*[^\s;|&]+/g, "")
-    .split(/[;|&\n()`]+/)
-    .map((command) => {
-      const words = command.trim().split(/\s+/);
-      const start = words.findIndex((word) => !LEADS_COMMAND.test(word));
-      return start < 0 ? [] : words.slice(start);
-    })
-    .filter(
-      ([program = ""]) =>
-        /^[\w/\uE000]/.test(program) && !SHELL_BUILT_INS.test(program) && !functions.includes(program),
-    );
+/** What it takes where pi does a program's work itself. */
+function servedNeed(name: string, args: string[][]): string | undefined {
+  if (name === "pi") return "agents";
+  const words = args.map(([word = ""]) => word);
+  // With no arguments that can be read, one is assumed: most of these take a target.
+  const request = desktopRequest([name, ...words], []) ?? (words.length === 0 && desktopRequest([name, UNKNOWN], []));
+  return request ? { copy: "ui", notify: "ui", open: "desktop", edit: "desktop" }[request.kind] : undefined;
 }
 
 /** `args` has what each argument may be. */
@@ -55,16 +32,19 @@ function recordProgram(record: RecordUse, call: Node, what: string, program: str
     record(call, "likely", ["exec:"], what);
     return;
   }
-  const served = SERVED.find(([names]) => names.test(name))?.[1];
+  const served = servedNeed(name, args);
   if (served) {
     record(call, "sure", [served], name);
+    return;
+  }
+  const [flag = [], lines] = args;
+  if (/^(ba)?sh$/.test(name) && flag.join() === "-c" && lines && args.length === 2) {
+    for (const line of lines) recordLine(record, call, what, line, name);
     return;
   }
   // A grant's plain name stands for the system's program, however that is spelled.
   const isInstalled = /^((\/usr)?\/bin\/)?[^/]+$/.test(program);
   record(call, "sure", [`exec:${isInstalled ? name : program}`], what);
-  if (SHELLS.test(name) && args[0]?.some((flag) => /^-\w*c$/.test(flag)))
-    for (const line of args[1] ?? []) recordLine(record, call, what, line);
   if (name !== "git") return;
   const commands = args.find(([word = ""]) => /^[a-z-]+$/.test(word) && !word.startsWith("-")) ?? [];
   for (const command of commands) {
@@ -74,15 +54,21 @@ function recordProgram(record: RecordUse, call: Node, what: string, program: str
   }
 }
 
-function recordLine(record: RecordUse, call: Node, what: string, line: string): void {
-  for (const [program = "", ...args] of commandsIn(line))
-    recordProgram(
-      record,
-      call,
-      what,
-      program,
-      args.map((word) => [word]),
-    );
+/** A plain line needs the programs that it names, and any other the shell. What is filled in is taken to be plain. */
+function recordLine(record: RecordUse, call: Node, what: string, line: string, shell = "sh"): void {
+  const programs = programsOf(line);
+  if (!programs?.every(isFixed)) record(call, "sure", [`exec:${shell}`], what);
+  for (const command of programs ? (commandsOf(line) ?? []) : []) {
+    const [program = "", ...args] = command.map((word) => literalWord(word) ?? UNKNOWN);
+    if (isFixed(program) && programs?.includes(program))
+      recordProgram(
+        record,
+        call,
+        what,
+        program,
+        args.map((word) => [word]),
+      );
+  }
 }
 
 function recordStart(flow: Flow, record: RecordUse, call: Node, name: string, frame: Frame | undefined): void {
@@ -94,7 +80,6 @@ function recordStart(flow: Flow, record: RecordUse, call: Node, name: string, fr
   const [first, second] = call.arguments;
   const options = ofKind("object", flow.values(call.arguments.at(-1), frame));
   const inShell = /^exec(Sync)?$/.test(what) || flow.field(options, "shell").includes(true);
-  if (inShell) record(call, "sure", ["exec:sh"], what);
   const lists = ofKind("list", flow.values(second, frame));
   const argumentLists = lists.map(({ items, frame }) => items.slice(0, 6).map((item) => flow.texts(item, frame)));
   const programs = flow.values(first, frame);

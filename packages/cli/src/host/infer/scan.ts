@@ -3,7 +3,8 @@ import { runInNewContext } from "node:vm";
 import { PiError, tryOrUndefined } from "@pi-market/core/base/errors";
 import { normalizeCapabilities } from "@pi-market/core/capabilities/capability";
 import { candidatesFor } from "@pi-market/core/trust/import-closure";
-import { apiUses, toolNames } from "./api-uses.ts";
+import { apiUses } from "./api-uses.ts";
+import { callUses, toolNames } from "./call-uses.ts";
 import type { CapabilityUse, RecordUse } from "./capability-use.ts";
 import { eventUses } from "./event-uses.ts";
 import { fileUses } from "./file-uses.ts";
@@ -97,6 +98,22 @@ function isOnEveryStart(flow: Flow, loaded: Set<Module>, node: Node, seen = new 
   );
 }
 
+/** What follows from the package's uses as a whole. */
+function impliedUses(all: readonly CapabilityUse[]): CapabilityUse[] {
+  const uses = all.filter(({ certainty }) => certainty !== "possible");
+  const implied: CapabilityUse[] = [];
+  const switching = uses.find(({ what }) => what === "pi.setActiveTools");
+  if (switching && !uses.some(({ what }) => what === "pi.registerTool"))
+    implied.push({ ...switching, needs: ["steer"], certainty: "likely", what: "switching others' tools" });
+  // With `models` a key is a placeholder, which is of use only in pi's own functions.
+  const key = uses.find(({ needs }) => needs.includes("models") && needs.includes("credentials"));
+  const callsModel =
+    uses.some(({ needs }) => /^(models|agents)$/.test(needs.join())) ||
+    all.some(({ what }) => /^modelRegistry\.stream/.test(what));
+  if (key && !callsModel) implied.push({ ...key, needs: ["credentials"], certainty: "likely" });
+  return implied;
+}
+
 function readPackage(dir: string, entries: readonly string[]): Scan {
   const modules = new Modules(dir);
   const flow = new Flow(modules);
@@ -138,14 +155,10 @@ function readPackage(dir: string, entries: readonly string[]): Scan {
       scan.imports.push({ from: module.name, specifier, names, guarded, file });
     }
     eventUses(flow, module, record, tools, (at, name) => scan.unknownEvents.push({ where: placeOf(at), name }));
-    for (const findUses of [apiUses, programUses, systemUses, fileUses]) findUses(flow, module, record);
+    for (const findUses of [apiUses, callUses, programUses, systemUses, fileUses]) findUses(flow, module, record);
     for (const [, use] of found.sort(([a], [b]) => a - b)) scan.uses.push(use);
   }
-  const useOf = (member: string) =>
-    scan.uses.find(({ what, certainty }) => what === member && certainty !== "possible");
-  const switching = !useOf("pi.registerTool") && useOf("pi.setActiveTools");
-  if (switching)
-    scan.uses.push({ ...switching, needs: ["steer"], certainty: "likely", what: "switching others' tools" });
+  scan.uses.push(...impliedUses(scan.uses));
   const where = modules.unread ?? (flow.budget.isExhausted ? modules.all[0]?.name : undefined);
   const what = "code that is too large to read";
   if (where) for (const need of UNREAD_NEEDS) scan.uses.push({ needs: [need], certainty: "likely", what, where });
