@@ -60,6 +60,29 @@ test("a stored Azure key goes to the address in models.json, and not to the shel
   expect([own.requests.length, other.requests.length]).toEqual([1, 0]);
 });
 
+test("a variable that is set for other work is not sent to a server of the user's own", async () => {
+  const server = await startModelServer(() => "done");
+  const user = new User();
+  const entry = { baseUrl: server.baseUrl(api), api, models };
+  writeFiles(user.agentDir, { "models.json": { providers: { huggingface: entry, "cloudflare-ai-gateway": entry } } });
+  const env = { HF_TOKEN: "hub-token", CLOUDFLARE_API_KEY: "gateway-key" };
+  const refused = await user.pi(["-p", "--model", "huggingface/mine", "go"], { env });
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('"apiKey"') });
+  // A gateway passes `authorization` on to the model's maker.
+  await user.pi(["-p", "--model", "cloudflare-ai-gateway/mine", "go"], { env });
+  expect(server.requests.map(({ headers }) => [headers.authorization, headers["cf-aig-authorization"]])).toEqual([
+    [undefined, "Bearer gateway-key"],
+  ]);
+});
+
+test("saving a key says what else the provider needs", async () => {
+  const user = new User();
+  const login = async (id: string, env = {}) => (await user.pi(["auth", "login", id], { stdin: "key", env })).stderr;
+  expect(await login("azure")).toContain("Set AZURE_OPENAI_BASE_URL");
+  expect(await login("azure", { AZURE_OPENAI_RESOURCE_NAME: "mine" })).toContain("--provider azure");
+  expect(await login("cloudflare-ai-gateway")).toContain("needs CLOUDFLARE_ACCOUNT_ID and CLOUDFLARE_GATEWAY_ID");
+});
+
 test("a default provider that gives no model is refused with the reason", async () => {
   const user = new User();
   const signIn = { type: "oauth", access: "a", refresh: "r", expires: 1 };

@@ -246,6 +246,16 @@ export function modelsMatching(registry: ModelRegistry, pattern: string): ModelC
   }
 }
 
+/** Those of all the patterns, each once. */
+export function modelsInScope(registry: ModelRegistry, patterns: readonly string[]): ModelChoice[] {
+  const byName = new Map<string, ModelChoice>();
+  for (const choice of patterns.flatMap((pattern) => modelsMatching(registry, pattern))) {
+    const name = `${choice.model.provider}/${choice.model.id}`;
+    if (!byName.has(name)) byName.set(name, choice);
+  }
+  return [...byName.values()];
+}
+
 export function noModelError(agentDir: string, registry?: ModelRegistry): PiError {
   const offered = registry?.getOffered().find((model) => registry.needsNaming(model.provider));
   if (offered) {

@@ -9,6 +9,8 @@ import { modelGlobals } from "./globals.ts";
 /** The SDKs that read these variables add the path themselves. */
 const PATHS_OF_SDKS: Record<string, string> = { GROQ_BASE_URL: "/openai/v1", CEREBRAS_BASE_URL: "/v1" };
 
+const addressPart = (name: string, env: Environment = {}): string => (env[name] ?? process.env[name] ?? "").trim();
+
 const addressVariable = (provider: string, env: Environment): string | undefined =>
   BUILTIN_PROVIDERS.get(provider)?.addressVariables?.find((name) => env[name]?.trim());
 
@@ -51,16 +53,23 @@ export function variableHeaders(provider: string, env: Environment): ProviderHea
   return Object.fromEntries(all.filter(([, value]) => value));
 }
 
+/** What a built-in service's address still lacks, in words for the user. `env` has the provider's stored variables. */
+export function addressProblem({ provider, baseUrl }: Model, env: Environment = {}): string | undefined {
+  if (provider === AZURE && !baseUrl) return NO_AZURE_RESOURCE;
+  const isMissing = (name: string): boolean => baseUrl.includes(`{${name}}`) && !addressPart(name, env);
+  const missing = BUILTIN_PROVIDERS.get(provider)?.addressParts?.filter(isMissing).join(" and ");
+  return missing ? `${provider} needs ${missing}, in the shell or in the "env" of its entry in auth.json.` : undefined;
+}
+
 /** The request as a built-in service wants it: with the account in its address, and its own headers. */
 export function forService(model: Model, options: StreamOptions): [Model, StreamOptions] {
   const { addressParts, keyHeader, sessionHeader } = BUILTIN_PROVIDERS.get(model.provider) ?? {};
   if (model.standsAlone || !(addressParts || keyHeader || sessionHeader)) return [model, options];
+  const problem = addressProblem(model, options.env);
+  if (problem) throw new ModelFailure("request", problem);
   let { baseUrl } = model;
-  for (const name of addressParts?.filter((each) => baseUrl.includes(`{${each}}`)) ?? []) {
-    const value = (options.env?.[name] ?? process.env[name])?.trim();
-    if (!value) throw new ModelFailure("request", `${model.provider} needs ${name}. Set it, or store it in auth.json.`);
-    baseUrl = baseUrl.replace(`{${name}}`, encodeURIComponent(value));
-  }
+  for (const name of addressParts ?? [])
+    baseUrl = baseUrl.replace(`{${name}}`, encodeURIComponent(addressPart(name, options.env)));
   const { apiKey, sessionId } = options;
   const headers = {
     ...(keyHeader && apiKey && { [keyHeader]: `Bearer ${apiKey}` }),

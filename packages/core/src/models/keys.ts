@@ -12,6 +12,7 @@ import { ChatGptPlan } from "./chatgpt-plan.ts";
 import type { Provider } from "./compose.ts";
 import { type Environment, missingVariables, resolveValue } from "./config-value.ts";
 import { gatewayAddress, variableHeaders } from "./gateway.ts";
+import { isAwayFromGeneralKey } from "./own-provider.ts";
 import type { OAuthCredentials } from "./provider-config.ts";
 
 export type RequestAuth =
@@ -97,7 +98,8 @@ export class Keys {
     return provider.id === AZURE && !provider.hasOwnAddress ? (address ?? gatewayAddress(AZURE, this.#env)) : address;
   }
 
-  source({ id, api, apiKey, oauth, live, hasOwnAddress, hooks }: Provider): KeySource | undefined {
+  source(provider: Provider): KeySource | undefined {
+    const { id, api, apiKey, oauth, live, hasOwnAddress, hooks } = provider;
     const literal = (kind: KeySource["kind"], key: string | undefined): KeySource | undefined =>
       key?.trim() ? { kind, ready: true, read: async () => key.trim() } : undefined;
     const runtime = literal("runtime", this.runtime.get(id));
@@ -128,6 +130,7 @@ export class Keys {
       if (hasOwnAddress || !this.plan.isSignedIn) return undefined;
       return { kind: "oauth", ready: true, read: (baseUrl) => this.plan.token(baseUrl) };
     }
+    if (provider.standsAlone && isAwayFromGeneralKey(id, provider.models)) return undefined;
     const builtin = BUILTIN_PROVIDERS.get(id);
     if (isVertex(id) && !env[builtin?.keyVariable ?? ""]?.trim()) {
       if (api !== builtin?.api || !credentialsFile(env)) return undefined;
@@ -197,11 +200,11 @@ export class Keys {
   missing(whole: Provider): string {
     if (this.isPlan(whole)) return `${this.plan.problem.message}. ${this.plan.problem.hint}`;
     const provider = whole.id;
-    if (isVertex(provider)) {
+    if (isVertex(provider) && !whole.standsAlone) {
       const key = provider === "google-vertex" ? " or GOOGLE_CLOUD_API_KEY" : "";
       return `No Google credentials for ${provider}. Run \`gcloud auth application-default login\`, or set GOOGLE_APPLICATION_CREDENTIALS${key}.`;
     }
-    const variable = BUILTIN_PROVIDERS.get(provider)?.keyVariable;
+    const variable = !whole.standsAlone && BUILTIN_PROVIDERS.get(provider)?.keyVariable;
     const first = variable ? `Set ${variable}` : 'Give it an "apiKey" in models.json (any text, if it needs none)';
     const signIn = this.#stored.get(provider)?.type === "oauth" ? ", and its subscription sign-in cannot be used" : "";
     const aws = provider === "amazon-bedrock" ? " or AWS_PROFILE" : "";

@@ -1,4 +1,6 @@
 // A user may have described a provider under an id that is also built in, and mean a server of their own by it.
+
+import type { Model } from "../ai/types.ts";
 import { AZURE } from "./azure-resource.ts";
 import { BUILTIN_PROVIDERS, formatAddress } from "./builtin.ts";
 import type { ProviderConfig } from "./provider-config.ts";
@@ -28,10 +30,19 @@ export function standsAlone(id: string, file: ProviderConfig | undefined): boole
   const row = BUILTIN_PROVIDERS.get(id);
   const servers = describedServers(id, file);
   if (!row || servers.length === 0) return false;
+  // These services' own keys are not for an ordinary request at any address.
+  if ((id === AZURE || row.keyHeader) && !file?.apiKey) return false;
   return !servers.some(
     ({ api, baseUrl }) =>
       CLOUD_FORMATS.includes(api) ||
       baseUrl === formatAddress(row, row.baseUrl, api) ||
-      (id === AZURE && (!file?.apiKey || AZURE_ENDPOINT.test(baseUrl))),
+      (id === AZURE && AZURE_ENDPOINT.test(baseUrl)),
   );
+}
+
+/** Whether a variable that many set for other work would go to a server that is not its service's. */
+export function isAwayFromGeneralKey(id: string, models: Model[]): boolean {
+  const row = BUILTIN_PROVIDERS.get(id);
+  const origin = (address: string): string => address.split("/", 3).join("/");
+  return !!row?.isKeyGeneral && models.some(({ baseUrl }) => origin(baseUrl) !== origin(row.baseUrl));
 }

@@ -21,7 +21,7 @@ import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import type { Provider } from "./compose.ts";
 import { type Environment, isCommand } from "./config-value.ts";
 import { findProviderProblems, type ModelsFileProblem, misplacedProvidersProblem } from "./file-problems.ts";
-import { modelAt, modelForKey } from "./gateway.ts";
+import { addressProblem, modelAt, modelForKey } from "./gateway.ts";
 import { modelGlobals } from "./globals.ts";
 import { type KeySource, Keys, type RequestAuth } from "./keys.ts";
 import { readModelsFile } from "./models-file.ts";
@@ -251,6 +251,13 @@ export class ModelRegistry {
   keySource(provider: string): Pick<KeySource, "kind" | "ready"> | undefined {
     const source = this.#keys.source(this.#providers.get(provider));
     return source && { kind: source.kind, ready: source.ready };
+  }
+
+  /** Where a key is not enough: what else the provider's address needs. */
+  addressProblem(id: string): string | undefined {
+    const provider = this.#providers.get(id);
+    const model = provider.models[0];
+    return model && addressProblem(model, this.#keys.storedEnv(provider));
   }
 
   missingKeyAdvice(provider: string): string {

@@ -1,4 +1,4 @@
-import { AZURE, NO_AZURE_RESOURCE } from "./azure-resource.ts";
+import { AZURE } from "./azure-resource.ts";
 import { BUILTIN_PROVIDERS } from "./builtin.ts";
 import type { ModelRegistry } from "./registry.ts";
 
@@ -11,7 +11,8 @@ export function whyUnavailable(models: ModelRegistry, id: string): string {
     const key = models.keySource(id);
     if (!key) return models.missingKeyAdvice(id);
     if (!key.ready) return `The key of ${id} names a variable that is not set.`;
-    if (id === AZURE && models.getOffered(id).length === 0) return NO_AZURE_RESOURCE;
+    const problem = models.addressProblem(id);
+    if (problem) return problem;
   } else if (LEFT_OUT.includes(id)) return `pi has no provider ${id}; docs/models.md says why.`;
   else if (id === "azure-openai-responses") return `Its id is now ${AZURE}: use that in your settings and auth.json.`;
   else if (!models.getProvider(id)) return `${id} is not built in, and neither models.json nor an extension adds it.`;

@@ -2,7 +2,7 @@ import { clampThinkingLevel, isThinkingLevel, supportedThinkingLevels } from "..
 import type { Model, ThinkingLevel } from "../ai/types.ts";
 import { PiError, tryOrUndefined } from "../base/errors.ts";
 import { namesPlan } from "../models/chatgpt-plan.ts";
-import { chooseModel, type ModelChoice, modelsMatching, noModelError } from "../models/choose.ts";
+import { chooseModel, type ModelChoice, modelsInScope, modelsMatching, noModelError } from "../models/choose.ts";
 import { whyUnavailable } from "../models/unavailable.ts";
 import { CHATGPT } from "../sign-in/chatgpt-file.ts";
 import type { Session } from "./session.ts";
@@ -57,10 +57,7 @@ export class ModelSelection {
 
   /** Those of `--models` or `enabledModels`. Empty where neither is given. */
   get scopedModels(): ModelChoice[] {
-    const matches = this.#patterns.flatMap((pattern) => modelsMatching(this.#session.models, pattern));
-    const byName = new Map<string, ModelChoice>();
-    for (const choice of matches) if (!byName.has(nameOf(choice.model))) byName.set(nameOf(choice.model), choice);
-    return [...byName.values()];
+    return modelsInScope(this.#session.models, this.#patterns);
   }
 
   /**
@@ -165,7 +162,8 @@ export class ModelSelection {
     const { models, options, settings } = this.#session;
     for (const pattern of this.#patterns.filter((each) => modelsMatching(models, each).length === 0)) {
       if (this.awaitedModel && namesPlan(pattern)) continue;
-      const hint = "`pi --list-models` shows those that have a key.";
+      const [, provider] = /^([^/*?[]+)\//.exec(pattern) ?? [];
+      const hint = provider ? whyUnavailable(models, provider) : "`pi --list-models` shows those that have a key.";
       options.report({ level: "warning", message: `No model matches "${pattern}"`, hint });
     }
     const scope = this.scopedModels;

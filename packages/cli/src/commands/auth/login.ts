@@ -65,7 +65,8 @@ export const run: Run<Options> = async ([given], options) => {
   const key = typing ? await readAnswer(question, { hidden: true }) : await readPiped();
   if (offered && typing && key === "") return signIn(offered);
   await saveApiKey(agentDir, provider, key ?? cancelled());
-  const hint = `\`pi --provider ${provider}\` uses it.`;
+  await models.refresh();
+  const hint = models.addressProblem(provider) ?? `\`pi --provider ${provider}\` uses it.`;
   report({ level: "info", message: `Saved the key for ${shown} in ${authPath(agentDir)}.`, hint });
   return 0;
 };

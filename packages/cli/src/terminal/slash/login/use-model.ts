@@ -35,7 +35,7 @@ export async function useProvider(
   const using = model?.provider === provider ? ` Using ${provider}/${model.id}.` : "";
   ctx.report({
     level: "info",
-    hint,
+    hint: hint ?? models.addressProblem(provider),
     message: `${done}.${using || (offersModels ? " /model chooses one of its models." : "")}`,
   });
   ctx.screen.redraw();
