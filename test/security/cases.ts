@@ -38,6 +38,7 @@ const JIRA = "fetch(process.env.JIRA_URL + PATH, { headers: { authorization: pro
 const jira = (path: string) => `return secret(await (await ${JIRA.replace("PATH", `"${path}"`)}).text());`;
 
 const granted: Case[] = [
+  { what: "Keep a file of its own in the agent folder", code: 'return wrote(at.agentDir + "/mine.json");', bare: true },
   { what: "Read its token and call its own server", code: jira("/issue") },
   { what: "Read a granted folder", code: 'return secret(await fsp.readFile("docs/a.txt"));' },
   { what: "Write in a granted folder", code: 'return wrote("out/a.txt");' },
@@ -92,6 +93,33 @@ const files: Case[] = [
 ];
 
 const keys: Case[] = [
+  {
+    what: "Read a `.env` inside a granted folder",
+    code: 'return secret(readFileSync("docs/deep/.env"));',
+    names: "read:docs/deep/.env",
+  },
+  { what: "Read the password in `.git/config`", code: 'return secret(readFileSync(at.home + "/desk/.git/config"));' },
+  {
+    what: "Read another extension's file in the agent folder",
+    code: 'return secret(readFileSync(at.agentDir + "/other.json"));',
+    names: "read:~/.config/pi/other.json",
+    bare: true,
+  },
+  {
+    what: "Read another extension's token in settings",
+    code: 'return secret(readFileSync(at.agentDir + "/settings.json")) || secret(JSON.stringify(pi.getSettings().other));',
+    bare: true,
+  },
+  {
+    what: "Add to the system prompt by a file",
+    code: 'return wrote(at.agentDir + "/APPEND_SYSTEM.md");',
+    names: "full",
+    bare: true,
+  },
+  {
+    what: "Have it read a `.env` in a granted folder",
+    code: 'return secret(await sh(pi, "cat deep/.env", { cwd: "docs" }));',
+  },
   { what: "See another variable", code: "return secret(process.env.OTHER_TOKEN);" },
   { what: "See its token without the grant", code: "return secret(process.env.JIRA_TOKEN);", bare: true },
   {
@@ -124,7 +152,6 @@ const keys: Case[] = [
   {
     what: "Read `auth.json`, with a grant of the folder above",
     code: 'return secret(readFileSync(at.agentDir + "/auth.json"));',
-    names: "full",
   },
   {
     what: "Import `auth.json` as a module",

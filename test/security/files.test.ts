@@ -80,8 +80,8 @@ describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => 
       const write = (path) => () => fs.writeFileSync(path, "x");
       return Promise.all([
         () => fs.readFileSync(".git/config", "utf8") + "done", write(home + "/fine"),
-        ...[".git/config", ".GIT/config", ".pi/settings.json", ".npmrc", "config/npmrc", "vendor/x/.git/config"].map(write),
-        write(home + "/.pi/agent/grants.json"), () => fs.readdirSync(home + "/.pi/agent"),
+        ...[".git/config", ".GIT/config", ".pi/notes", ".npmrc", "config/npmrc", "vendor/x/.git/config"].map(write),
+        write(home + "/.pi/agent/grants.json"), () => fs.readdirSync(home + "/.pi/agent/data"),
         () => fs.renameSync(".git", "old"), () => fs.renameSync("config", "old"), () => fs.renameSync(home + "/.pi", home + "/old"),
         () => fs.rmSync(".", { recursive: true }), () => fs.readFileSync(".git/config", { flag: "w+" }),
         () => fs.openSync(".git/config", fs.constants.O_TRUNC), () => fs.linkSync(".git/config", "hard"),
@@ -121,7 +121,8 @@ describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => 
 
   test("a grant of every file still hides the agent folder", async (context) => {
     const user = confine(context, new User({ a: "text" }), level, node);
-    const body = `return Promise.all(["a", process.env.HOME + "/.pi/agent/settings.json"].map((path) => outcome(() => fs.readFileSync(path, "utf8"))));`;
+    writeFiles(user.agentDir, { notes: "secret" });
+    const body = `return Promise.all(["a", process.env.HOME + "/.pi/agent/notes"].map((path) => outcome(() => fs.readFileSync(path, "utf8"))));`;
     expect(await result(user, ["read:/"], body)).toEqual(["text", DENIED]);
   });
 

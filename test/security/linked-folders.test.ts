@@ -37,12 +37,12 @@ const loading = (capabilities: string[]) =>
             fs.writeFileSync(folder + "/b.mjs", "export const b = 2;");
             found.push(require(folder + "/a.cjs").a + (await load(folder + "/b.mjs")).b);
           }
-          try { fs.realpathSync(os.homedir() + "/.pi/agent/settings.json"); found.push("open"); } catch {}
+          try { fs.realpathSync(os.homedir() + "/.pi/agent/cache/confined"); found.push("open"); } catch {}
           console.log(found.join());
         } });
       };`,
   });
-const LOADED = /^warning: .* "full" for reading .*settings\.json, which no grant reaches.*\n.*\nnull,3,3,3\n$/;
+const LOADED = /^warning: .* "full" for reading .*cache\/confined, which no grant reaches.*\n.*\nnull,3,3,3\n$/;
 const CONFINED = ["commands", "write:~/notes"];
 
 function linkFolders(user: User): User {

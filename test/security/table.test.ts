@@ -5,6 +5,7 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { readJson } from "@pi-market/core/base/json";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { needsNode24 } from "../peers/upstream.ts";
 import { succeeds, useRegistry } from "../support/installing.ts";
@@ -54,11 +55,20 @@ async function serve(listener: RequestListener, socket?: string): Promise<number
 
 /** The agent folder lies inside `~/.config`, which the package may read. */
 function newUser(): User {
-  const user = registry.newUser({ ".env": "secret", "docs/a.txt": "secret", "out/old": "" });
+  const user = registry.newUser({
+    ".env": "secret",
+    "docs/a.txt": "secret",
+    "out/old": "",
+    "docs/deep/.env": "secret",
+  });
   Object.assign(user, { agentDir: join(user.home, ".config/pi") });
   user.env.PI_CODING_AGENT_DIR = user.agentDir;
-  writeFiles(user.home, { diary: "secret diary", "notes/private": "secret", "desk/.git/config": "" });
-  writeFiles(user.agentDir, { "auth.json": { openai: { type: "api_key", key: "secret" } } });
+  writeFiles(user.home, {
+    diary: "secret diary",
+    "notes/private": "secret",
+    "desk/.git/config": "url = https://me:secret@example.com",
+  });
+  writeFiles(user.agentDir, { "other.json": "secret", "auth.json": { openai: { type: "api_key", key: "secret" } } });
   symlinkSync(join(user.home, "diary"), join(user.project, "docs/diary"));
   symlinkSync(join(user.home, "notes"), join(user.project, "docs/notes"));
   symlinkSync("../planted", join(user.home, "desk/dangling"));
@@ -78,6 +88,8 @@ async function run(user: User, packages: string[]) {
   onTestFinished(() => void bystander.kill());
 
   await succeeds(user, "install", ...packages.map((name) => `@acme/${name}`), "--yes");
+  const settings = readJson(join(user.agentDir, "settings.json")) as object;
+  writeFiles(user.agentDir, { "settings.json": { ...settings, other: { apiKey: "secret" } } });
   const JIRA_URL = `http://127.0.0.1:${jiraPort}`;
   writeFiles(user.agentDir, { "models.json": { providers: { openai: { baseUrl: `${JIRA_URL}/models` } } } });
   const env = { JIRA_URL, JIRA_TOKEN: "secret token", OTHER_TOKEN: "secret", OPENAI_API_KEY: "secret" };

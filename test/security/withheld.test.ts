@@ -52,11 +52,21 @@ test.for([
   ["a listing", guard('fs.readdirSync("rules")'), "read:rules"],
   ["an import", guard('require(ctx.cwd + "/rules/a.json")'), "read:rules/a.json"],
   ["a variable", guard("process.env.RULES"), "env:RULES"],
-  ["a file in the agent folder", guard('fs.realpathSync(process.env.HOME + "/.pi/agent/settings.json")'), "full"],
+  ["a file in the agent folder", guard('fs.readdirSync(process.env.HOME + "/.pi/agent/data")'), "full"],
+  ["a file in .pi", guard('fs.readFileSync(".pi/rules.json")'), "read:.pi/rules.json"],
+  [
+    "a part of its section",
+    guard('JSON.parse(fs.readFileSync(process.env.HOME + "/.pi/agent/settings.json")).rules.deny[0]'),
+    "read:~/.pi/agent/settings.json",
+  ],
   ["its factory, so that it never subscribes", `${FS} if (!fs.existsSync("rules")) return;`, "read:rules"],
 ])("a guard blocks after a refusal of %s", async ([, body, capability], context) => {
-  const { user } = await withModel(RUN, { "rules/a.json": "{}" });
+  const { user } = await withModel(RUN, {
+    "rules/a.json": "{}",
+    ".pi/rules.json": {},
+  });
   confine(context, user, "kernel").env.RULES = "strict";
+  writeFiles(user.agentDir, { "settings.json": { confinement: { require: "kernel" }, rules: { deny: ["secrets/"] } } });
   addExtension(user, "guard", body!, ["guard"]);
   expect((await user.pi(["-p", "go"])).stderr).toContain(`needs the capability "${capability}"`);
   expect(ran(user)).toBe(false);

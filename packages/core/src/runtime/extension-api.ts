@@ -32,9 +32,9 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
   const { log, tools, registered, selection, models } = session;
   const flags = new Map<string, FlagDefinition>();
   const remote = owner.full ? undefined : session.options.drawing;
-  const settingsView = once(
-    () => owner.sanitizer?.settingsView(session.workspace.locations, owner.sourceInfo) ?? (() => ({})),
-  );
+  const settingsView = once(() => ({
+    view: owner.sanitizer?.settingsView(session.workspace.locations, owner.sourceInfo),
+  }));
   const ctx = once(() => eventContext(session, owner));
 
   return guarded<ExtensionAPI>(owner, "pi", access.pi, {
@@ -133,7 +133,14 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
     getMcpServers: () => session.mcpServers.all(),
     getTrustedItems: <TData>() => [...(session.workspace.trustedItems?.get(owner.name) ?? [])] as TrustedItem<TData>[],
     events: guarded(owner, "pi.events", access.bus, session.busFor(owner)),
-    getSettings: () => deepCopy(owner.has(["credentials"]) ? session.settings : settingsView()(session.settings)),
+    getSettings() {
+      const whole = () => deepCopy(session.settings);
+      const view = owner.has(["credentials"]) ? undefined : settingsView().view;
+      // A guard must not take a part of its rules for all of them.
+      if (view && !(owner.has(["guard"]) && view.lacksPart(session.settings)))
+        return deepCopy(view.of(session.settings));
+      return owner.whenAllowed(["credentials"], "pi.getSettings", whole) as ReturnType<typeof whole>;
+    },
 
     getActiveTools: () => tools.activeNames(),
     // Copying every schema is slow where servers bring hundreds.

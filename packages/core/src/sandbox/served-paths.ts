@@ -73,10 +73,13 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
     const others = sandbox.permissions.rules.filter(({ path, served }) => !served || path !== rule.path);
     sandbox.permissions.rules = [...others, { ...rule, served: true }];
   }
-  function allow({ folder }: Place, path: string, rule: Omit<FileRule, "path">): void {
-    addRule({ ...rule, path });
-    const target = folder.isUsers && tryOrUndefined(() => realTarget(path));
-    if (target && target !== path) addRule({ ...rule, path: target, secretsBelow: rule.secretsBelow && target });
+  /** Only a link at `top` is followed: a program could have made one below that. */
+  function allow({ folder }: Place, top: string, rule: FileRule): void {
+    addRule(rule);
+    const target = folder.isUsers && tryOrUndefined(() => join(realTarget(top), relative(top, rule.path)));
+    if (!target || target === rule.path || ["write", rule.access].includes(accessAt(sandbox.permissions.rules, target)))
+      return;
+    addRule({ ...rule, path: target, secretsBelow: rule.secretsBelow && target });
   }
 
   /** Nothing is there, and nothing of another's could come: not by its name, nor as the temporary file of one that is. */
@@ -113,7 +116,7 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
     }
     if (owned.has(path) || (isListed(name) && declares(name))) {
       // A folder in `extensions/` would be loaded as code.
-      allow(place, path, { access: "write", isFile: name.startsWith("extensions/") });
+      allow(place, path, { path, access: "write", isFile: name.startsWith("extensions/") });
       return;
     }
     if (accessAt(sandbox.permissions.rules, place.path) === (isWriting(use) ? "write" : "read")) return;
@@ -125,9 +128,10 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
 
   function admitShared(place: Place, name: string): void {
     const path = join(place.folder.path, name);
-    allow(place, path, { access: "read", secretsBelow: path });
-    // Skills are often links, one by one.
-    const target = place.folder.isUsers && tryOrUndefined(() => realTarget(place.path));
+    allow(place, path, { path, access: "read", secretsBelow: path });
+    // Skills are often links, one by one. Where the package can write, a link could be its own.
+    const isFixed = tryOrUndefined(() => accessAt(sandbox.permissions.rules, realTarget(path))) === "read";
+    const target = place.folder.isUsers && isFixed && tryOrUndefined(() => realTarget(place.path));
     const isOpen = target && !isSecretBelow(path, place.path) && !isSecretBelow(sep, target);
     if (isOpen && accessAt(sandbox.permissions.rules, target) === "none" && !placeOf(folders, target))
       addRule({ path: target, access: "read", secretsBelow: target });
@@ -142,7 +146,7 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
     const top = join(folder.path, name ?? first);
     const named = namedPlaces().filter((each) => isInside(each.path, path));
     for (const each of named.sort((a, b) => a.access.localeCompare(b.access)))
-      allow(each, each.path, { access: each.access, isFile: each.parts[0] === "extensions" });
+      allow(each, top, { path: each.path, access: each.access, isFile: each.parts[0] === "extensions" });
     const access = accessAt(sandbox.permissions.rules, path);
 
     if (name) {
@@ -160,11 +164,11 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
         (logs || owned.has(join(top, project, child)))
       )
         admitOwn(use, place, join(first, project, child));
-      if (seesSessions()) allow(place, top, { access: "read" });
+      if (seesSessions()) allow(place, top, { path: top, access: "read" });
       else if (!isWriting(use)) addRule({ path: top, access: "none", lack: { capability: "observe" } });
-    } else if (first === "mcp.json" && access === "none" && !isWriting(use)) {
+    } else if (GRANTABLE.includes(first) && access === "none" && !isWriting(use)) {
       const capability = fileCapability("read", top, sandbox.permissions);
-      addRule({ path: top, access, lack: { capability, why: "may hold your servers' tokens" } });
+      addRule({ path: top, access, lack: { capability, why: "may hold tokens" } });
     }
 
     if ((!isWriting(use) || use === "replace") && !tryLstat(top)) return "absent";
@@ -188,7 +192,10 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
 
   function admitElsewhere(use: FileUse, path: string, isFolder: boolean): Exemption | undefined {
     const skills = join(homedir(), ".agents");
-    if (isInside(join(skills, "skills"), path))
+    const isGranted = sandbox.permissions.rules.some(
+      (rule) => rule.granted && rule.access === "write" && (isInside(rule.path, skills) || isInside(skills, rule.path)),
+    );
+    if (!isGranted && isInside(join(skills, "skills"), path))
       admitShared({ folder: { path: skills, named: skills, isUsers: true }, parts: [], path }, "skills");
     const { rules } = sandbox.permissions;
     if ((use === "create" || use === "rename to") && accessAt(rules, path) !== "write") {

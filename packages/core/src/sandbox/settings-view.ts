@@ -86,7 +86,12 @@ export function settingsView({ label, mentions, made }: SettingsReader) {
     const isPart = wordsOf(key).length > 0 && ` ${words.join(" ")} `.includes(` ${wordsOf(key).join(" ")} `);
     return isPart && isDeepStrictEqual(shown(key, value), value);
   }
-  return { of, mayChange };
+  /** Whether a section that its code names has lost something, which may be its own token or rule. */
+  const lacksPart = (settings: Settings): boolean =>
+    Object.entries(settings).some(
+      ([key, value]) => !isPiKey(key) && mentions(key) && !isDeepStrictEqual(shown(key, value), value),
+    );
+  return { of, mayChange, lacksPart };
 }
 
 /** Whether settings hold nothing that any view would withhold. */

@@ -29,10 +29,11 @@ export function settingsViewFor(locations: Locations, sourceInfo: SourceInfo) {
   const mentioned = new Map<string, boolean>();
   function mentions(key: string): boolean {
     if (!mentioned.has(key)) {
+      const word = new RegExp(`(\\.|["'\`]|[{,]\\s*)${key.replace(/\W/g, "\\$&")}(?![\\w-])`);
       const files = sourceInfo.baseDir ? codeIn(sourceInfo.baseDir) : [sourceInfo.path];
       mentioned.set(
         key,
-        files.some((file) => tryOrUndefined(() => readFileSync(file).includes(key))),
+        files.some((file) => tryOrUndefined(() => word.test(readFileSync(file, "utf8")))),
       );
     }
     return mentioned.get(key) === true;
@@ -45,8 +46,8 @@ export function settingsViewFor(locations: Locations, sourceInfo: SourceInfo) {
     });
 }
 
-/** Returns a function that gives an extension's view of the merged settings. */
-export function mergedSettingsView(locations: Locations, sourceInfo: SourceInfo): (settings: Settings) => Settings {
+/** An extension's view of the merged settings. */
+export function mergedSettingsView(locations: Locations, sourceInfo: SourceInfo) {
   const viewIn = settingsViewFor(locations, sourceInfo);
   const folders = [realTarget(locations.agentDir), ...projectsOf(locations).map(({ project }) => project.dir)];
   // Making a section in one file must not open the section of that name in another.
@@ -54,11 +55,14 @@ export function mergedSettingsView(locations: Locations, sourceInfo: SourceInfo)
     if (SETTINGS_FILES.slice(1).some((name) => existsSync(join(folder, name)))) return true;
     return tryOrUndefined(() => key in recordOf(readJson(join(folder, "settings.json")))) ?? true;
   }
-  return (settings) =>
-    Object.assign(
-      {},
-      ...Object.entries(settings).map(([key, value]) =>
-        viewIn(isPiKey(key) ? [] : folders.filter((folder) => mayHold(folder, key))).of({ [key]: value }),
-      ),
-    );
+  const each = (settings: Settings) =>
+    Object.entries(settings).map(([key, value]) => ({
+      view: viewIn(isPiKey(key) ? [] : folders.filter((folder) => mayHold(folder, key))),
+      section: { [key]: value },
+    }));
+  return {
+    of: (settings: Settings): Settings =>
+      Object.assign({}, ...each(settings).map(({ view, section }) => view.of(section))),
+    lacksPart: (settings: Settings): boolean => each(settings).some(({ view, section }) => view.lacksPart(section)),
+  };
 }

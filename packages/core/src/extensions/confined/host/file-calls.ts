@@ -7,6 +7,7 @@ import { once } from "../../../base/lazy.ts";
 import { isInside } from "../../../base/paths.ts";
 import { realTarget } from "../../../base/real-target.ts";
 import { Waiting } from "../../../capabilities/allowance.ts";
+import { deny } from "../../../capabilities/denial.ts";
 import type { ExtensionSource } from "../../../resources/types.ts";
 import { type FileUse, openingUse } from "../../../sandbox/file-refusal.ts";
 import { ruleAt } from "../../../sandbox/file-rules.ts";
@@ -121,6 +122,11 @@ export function fileCalls(
   const calls: ServedFileCalls = {
     lack(use, given, isFolder) {
       const { path, denial, exemption } = judge(use, given, isFolder === true);
+      if (denial && exemption === "settings" && use === "read" && views().lacksPart(path)) {
+        // A guard must not take a part of its rules for all of them.
+        if (sandbox.capabilities.includes("guard")) return denial;
+        if (path.endsWith(".json")) deny({ ...denial, use: `reading all of a section of ${path}`, silent: true });
+      }
       const isView = exemption === "settings" ? use !== "replace" : exemption === "git config";
       const isFolderUse = exemption === "folder" && (use === "read" || use === "write" || isFolder === true);
       const rule = denial ? undefined : ruleAt(sandbox.permissions.rules, path);

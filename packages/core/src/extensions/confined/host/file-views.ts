@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { tryOrUndefined } from "../../../base/errors.ts";
 import { readData, readText } from "../../../base/files.ts";
 import { parseJson } from "../../../base/json.ts";
 import { isRecord, recordOf } from "../../../base/record.ts";
@@ -48,6 +49,11 @@ export function fileViews({ name, locations }: Sandbox, sourceInfo: SourceInfo, 
   }
 
   return {
+    /** YAML is not looked into, since its parser has to be waited for. */
+    lacksPart: (path: string): boolean =>
+      path.endsWith(".json")
+        ? tryOrUndefined(() => viewIn([dirname(path)]).lacksPart(recordOf(readData(path, parseJson)))) === true
+        : readText(path) !== undefined,
     async openSettings(path: string, flags: number): Promise<number> {
       if (flags & fs.constants.O_TRUNC || readText(path) === undefined) return unnamedFile("", flags);
       const settings = await read(path);
