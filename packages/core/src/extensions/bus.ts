@@ -31,15 +31,20 @@ export function eventBus(
   return (self) => ({
     emit(channel, data) {
       for (const { owner, handler, isOpen, refused } of [...subscriptions].filter((each) => each.channel === channel)) {
-        if (!isOpen && !hears(owner, self)) {
-          const refusal = !refused.has(self) && self.refusal(["steer"], `a message to ${owner.name}`);
-          if (refusal) inBackground(self, `bus channel ${channel}`, Promise.reject(refusal));
-          refused.add(self);
-          continue;
-        }
+        if (refused.has(self) && !hears(owner, self)) continue;
         // Extensions with full access share the object itself: some answer a request by writing into it.
         const deliver = async (): Promise<unknown> => handler(self.sanitizer?.copy(data) ?? data);
-        inBackground(owner, `bus channel ${channel}`, deliver());
+        const send = (): void => inBackground(owner, `bus channel ${channel}`, deliver());
+        if (isOpen || hears(owner, self)) send();
+        else {
+          const onRefused = (error: unknown): void => {
+            if (refused.has(self)) return;
+            refused.add(self);
+            throw error;
+          };
+          const asked = self.whenAnswered(["steer"], `a message to ${owner.name}`).then(send, onRefused);
+          inBackground(self, `bus channel ${channel}`, asked);
+        }
       }
     },
     on(channel, handler, options) {
