@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { addExtension, withModel } from "../support/agent.ts";
+import { addExtension, call, toolSource, withModel } from "../support/agent.ts";
+import { answering, installInferred, questionsOf } from "../support/asking.ts";
 import { startRpc } from "../support/rpc.ts";
 import { writeFiles } from "../support/scratch.ts";
 
@@ -46,4 +47,24 @@ test("steer includes send, and reaches other extensions", async () => {
   await say("/other", "other ran");
   await say("!{date}", "agent_settled");
   expect(existsSync(join(user.project, "expanded"))).toBe(true);
+});
+
+test("with inferred capabilities, each call of pi's own tool is asked about", async () => {
+  const { user } = await withModel([call("run", { name: "no" }), call("run", { name: "yes" }), "ok"]);
+  const running = '(await ctx.executeTool("bash", { command: "touch " + args.name })).isError';
+  await installInferred(user, toolSource("run", running));
+  const rpc = startRpc(user);
+  rpc.onDialog = ({ title }) => ({ value: !title.includes("touch") ? "Always allow" : title.includes("touch yes") ? "Allow once" : "No" });
+  await rpc.prompt("go");
+  expect(["no", "yes"].filter((name) => existsSync(join(user.project, name)))).toEqual(["yes"]);
+});
+
+test("a bus message to an extension with full access waits for the user's answer", async () => {
+  const { user } = await withModel([]);
+  await installInferred(user, 'pi.registerCommand("tell", { handler: () => pi.events.emit("news", "heard") });');
+  addExtension(user, "listener", 'pi.on("session_start", (_, ctx) => void pi.events.on("news", ctx.ui.notify));');
+  const rpc = answering(user, ["Always allow"]);
+  await rpc.prompt("/tell");
+  await rpc.waitFor(({ message }) => message === "heard");
+  expect(questionsOf(rpc).map(({ capability }) => capability)).toEqual(["steer"]);
 });
