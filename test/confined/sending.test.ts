@@ -54,7 +54,9 @@ test("with inferred capabilities, each call of pi's own tool is asked about", as
   const running = '(await ctx.executeTool("bash", { command: "touch " + args.name })).isError';
   await installInferred(user, toolSource("run", running));
   const rpc = startRpc(user);
-  rpc.onDialog = ({ title }) => ({ value: !title.includes("touch") ? "Always allow" : title.includes("touch yes") ? "Allow once" : "No" });
+  rpc.onDialog = ({ title }) => ({
+    value: !title.includes("touch") ? "Always allow" : title.includes("touch yes") ? "Allow once" : "No",
+  });
   await rpc.prompt("go");
   expect(["no", "yes"].filter((name) => existsSync(join(user.project, name)))).toEqual(["yes"]);
 });

@@ -8,6 +8,7 @@ import type { ChildSetup, Confinement, FactoryFacts, LateAccess } from "../setup
 import type { ServedExec } from "./child-api.ts";
 import type { Connection, ConnectionOptions } from "./connection.ts";
 import { serveDesktop } from "./desktop/serve-desktop.ts";
+import { desktopTakeover } from "./desktop/takeover.ts";
 import { fileCalls } from "./file-calls.ts";
 import { flushFile, trackMounts } from "./granted-files.ts";
 import { lateAccess } from "./late-access.ts";
@@ -46,14 +47,14 @@ export async function startProcess(
     import("./serve-network.ts"),
     import("./serve-programs.ts"),
   ]);
-  const desktop = serveDesktop(link, confinement.copy);
   const hangMs = (settings.confinement?.hangSeconds ?? DEFAULT_HANG_SECONDS) * 1000;
+  const desktop = serveDesktop(link, confinement.copy);
   const programs = servePrograms({
     sandbox,
     owner: link.owner,
     allowance,
     stagingFolder: realTarget(dirname(cacheDir)),
-    takeovers: [],
+    takeovers: [desktopTakeover({ link, sandbox, reporter, settings, copy: desktop.copy })],
     tell: (listener, event) => connection.tell(listener, [event]),
   });
   child.on("exit", programs.close);
