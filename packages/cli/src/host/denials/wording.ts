@@ -39,6 +39,8 @@ export function wordQuestion(question: Question, subject: Subject): { prompt: Ca
     { text: `${during ? `During ${printableLine(during, MAX_NAME)}` : "In the background"}, it wants to:` },
     ...capabilities.map(line).map((each) => ({ ...each, text: `  ${each.text}` })),
   ];
+  // An address can carry data out.
+  if (capability === "desktop") lines.push({ text: `Now it is ${printableLine(question.use, MAX_NAME)}` });
   // The label cannot name them all, nor say what is risky.
   if (capability.startsWith("env:") ? others.length > 0 : others.some(({ warning }) => warning))
     lines.push(

@@ -54,7 +54,7 @@ export async function startProcess(
     owner: link.owner,
     allowance,
     stagingFolder: realTarget(dirname(cacheDir)),
-    takeovers: [desktopTakeover({ link, sandbox, reporter, settings, copy: desktop.copy })],
+    takeovers: [desktopTakeover({ link, sandbox, reporter, confinement, copy: desktop.copy })],
     tell: (listener, event) => connection.tell(listener, [event]),
   });
   child.on("exit", programs.close);

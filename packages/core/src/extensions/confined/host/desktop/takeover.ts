@@ -2,13 +2,13 @@ import { resolve } from "node:path";
 import { PassThrough } from "node:stream";
 import { messageOf } from "../../../../base/errors.ts";
 import { realTarget } from "../../../../base/real-target.ts";
-import type { Settings } from "../../../../config/settings-schema.ts";
 import { fileRefusal } from "../../../../sandbox/file-refusal.ts";
 import type { Exit, ProgramRequest, RunningProgram } from "../../../../sandbox/running-program.ts";
 import type { Sandbox } from "../../../../sandbox/sandbox.ts";
 import type { HostLink } from "../../../host.ts";
-import type { AccessReporter } from "../../setup.ts";
+import type { AccessReporter, Confinement } from "../../setup.ts";
 import { checkedPaths } from "../checked-paths.ts";
+import { servedPathsOf } from "../own-files.ts";
 import type { Takeover } from "../serve-programs.ts";
 import { type DesktopRequest, desktopRequest } from "./commands.ts";
 import { COPYING, type Copy, MAX_COPY } from "./serve-desktop.ts";
@@ -17,7 +17,7 @@ const USES: Record<DesktopRequest["kind"], [capability: string, use: string]> = 
   copy: ["ui", COPYING],
   notify: ["ui", "a notification"],
   open: ["desktop", "opening"],
-  edit: ["desktop", "your editor, on"],
+  edit: ["desktop", "editing"],
 };
 
 /** Looks like the program to its caller. `work` can read its input. */
@@ -50,16 +50,17 @@ interface DesktopParts {
   link: HostLink;
   sandbox: Sandbox;
   reporter: AccessReporter;
-  settings: Settings;
+  confinement: Confinement;
   copy: Copy;
 }
 
 /** Stands in for the programs that copy, notify, open and edit. None of them could reach the desktop from a sandbox. */
-export function desktopTakeover({ link, sandbox, reporter, settings, copy }: DesktopParts): Takeover {
+export function desktopTakeover({ link, sandbox, reporter, confinement, copy }: DesktopParts): Takeover {
+  const { source, settings } = confinement;
   const { owner, runEditor } = link;
   const { VISUAL, EDITOR } = process.env;
   const editors = [settings.externalEditor, VISUAL, EDITOR].flatMap((line) => line || []);
-  const files = { ...checkedPaths(sandbox, reporter), sandbox };
+  const files = () => ({ ...checkedPaths(sandbox, servedPathsOf(sandbox, source), reporter), sandbox });
 
   async function askForFile(use: "read" | "write", path: string | undefined): Promise<void> {
     if (path)
@@ -72,11 +73,11 @@ export function desktopTakeover({ link, sandbox, reporter, settings, copy }: Des
     if (request.kind === "notify") return notify(request.title, request.body);
     if (request.kind === "open") {
       await askForFile("read", pathOf(request.target, cwd));
-      return open(files, request.target, cwd);
+      return open(files(), request.target, cwd);
     }
     if (!runEditor) throw new Error("An editor needs pi's own terminal, and this session has none");
     await askForFile("write", resolve(cwd, request.file));
-    return edit(files, resolve(cwd, request.file), runEditor);
+    return edit(files(), resolve(cwd, request.file), runEditor);
   }
 
   return (launch, words) => {
