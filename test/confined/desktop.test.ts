@@ -61,7 +61,7 @@ test("desktop opens a web address and a document that it may read, and nothing t
   );
   expect(codes).toEqual([...targets.map(() => 0), ...refused.map(() => 1)]);
   const opened = [`open ${targets[0]}`, `open ${user.project}/docs/a.md`];
-  await done(expect.stringMatching(/pi-open-\w+\/c\.md$/), opened[1], opened[0]);
+  await done(opened[1], expect.stringMatching(/pi-open-\w+\/c\.md$/), opened[0]);
 });
 
 test("a package that declares nothing asks before it opens an address, and shows which", async () => {
