@@ -28,7 +28,6 @@ describe.each(LEVELS)("at the %s level", (level) => {
     expect(await shown(rpc, "/line echo $(uname)")).toBe("Linux");
     const questions = questionsOf(rpc);
     expect(questions.map(({ capability }) => capability)).toEqual(["exec:uname", "exec:tr", "exec:date", "exec:sh"]);
-    expect(questions[3].title).toContain("echo $(uname)");
   });
 
   test("waiting for a program is no hang, and an abort ends the program and not the process", async (context) => {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { codeOf, messageOf } from "../base/errors.ts";
-import { type ProcessOptions, runProcess } from "./processes.ts";
+import { runProcess } from "./processes.ts";
 
 const DEFAULT_MAX_BUFFER = 256 * 1024 * 1024;
 
@@ -27,12 +27,7 @@ export interface ExecResult {
 }
 
 /** Runs a program with no shell. Every failure is a result, never a rejection. */
-export async function exec(
-  command: string,
-  args: string[],
-  options: ExecOptions = {},
-  start?: ProcessOptions["start"],
-): Promise<ExecResult> {
+export async function exec(command: string, args: string[], options: ExecOptions = {}): Promise<ExecResult> {
   const { cwd, env, signal, timeout, maxBuffer = DEFAULT_MAX_BUFFER } = options;
   const output = { stdout: "", stderr: "" };
   const stop = new AbortController();
@@ -44,7 +39,6 @@ export async function exec(
     const { code, stoppedBy } = await runProcess(command, args, {
       cwd,
       env,
-      start,
       signal: stop.signal,
       timeoutMs: timeout,
       onOutput(text, stream) {

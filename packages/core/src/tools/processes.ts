@@ -69,8 +69,6 @@ export interface ProcessOptions {
   timeoutMs?: number;
   /** Carries both streams, as "stdout". The caller closes its writing end. */
   pipe?: OutputPipe;
-  /** Starts the program in another way, as the leader of a process group, with pipes for its output. */
-  start?(): ChildProcess;
   /** Each piece holds whole characters. */
   onOutput(text: string, stream: "stdout" | "stderr"): void;
 }
@@ -87,7 +85,7 @@ export function runProcess(command: string, args: string[], options: ProcessOpti
   if (signal?.aborted) return Promise.resolve({ code: 143, stoppedBy: "abort" });
   return new Promise((resolve, reject) => {
     prepareExitCleanup();
-    const child = options.start?.() ?? startProgram(command, args, options);
+    const child = startProgram(command, args, options);
     child.on("error", reject);
     const { pid } = child;
     if (pid === undefined) return;

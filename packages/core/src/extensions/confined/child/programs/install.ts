@@ -19,7 +19,7 @@ export function installPrograms(host: HostPrograms, pathOfDescriptor: Programs["
     (original) =>
       function (this: ChildProcess, options) {
         if (!onlyReads) {
-          divertHandle(programs, this);
+          divertHandle(programs, this, options);
           return original.call(this, options);
         }
         Reflect.get(this, "_handle").close();

@@ -89,12 +89,13 @@ function endPipes(stdio: NodeStdio[]): void {
   }
 }
 
-/** Call it before Node's own `ChildProcess#spawn`. */
-export function divertHandle(programs: Programs, child: ChildProcess): void {
+/** Call it before Node's own `ChildProcess#spawn`, which fills in `given`. How it hands that on differs by version. */
+export function divertHandle(programs: Programs, child: ChildProcess, given: unknown): void {
   const { host, started } = programs;
   const handle: { pid?: number; onexit(code: number, signal: string): void } = Reflect.get(child, "_handle");
 
-  function spawn(options: NodeLaunch & { stdio: NodeStdio[] }): number {
+  function spawn(): number {
+    const options = given as NodeLaunch & { stdio: NodeStdio[] };
     // pi's own input is not a confined process's to hand on.
     const wanted = options.stdio.map(({ type, fd }) => (type === "ignore" || fd === 0 ? "ignore" : "pipe"));
     const pipes: (HostPipe | undefined)[] = [];
