@@ -208,6 +208,21 @@ describe("a guard whose rules file is withheld", () => {
     expect([code, ran(user), stderr.match(/`pi grant \S+ 'read:~\/rules'`/g)?.length]).toEqual([1, false, 1]);
   });
 
+  test.for(["HOME + '/.pi/agent/' + name", "ctx.cwd + '/.pi/' + name", "ctx.cwd + '/.env'"])(
+    "at %s asks too",
+    async (path) => {
+      const body = `const name = Buffer.from("cnVsZXM=", "base64").toString();
+      pi.on("tool_call", (_, ctx) => { try { return { block: true, reason: fs.readFileSync(${path}, "utf8") }; } catch {} });`;
+      const { user, model } = await setUpGuard(body);
+      writeFiles(user.agentDir, { rules: "A rule" });
+      writeFiles(user.project, { ".pi/rules": "A rule", ".env": "A rule" });
+      const rpc = answering(user, ["Allow once"]);
+      await rpc.prompt("go");
+      expect([model.requests[1].toolResults, asked(rpc).length]).toEqual([[expect.stringContaining("A rule")], 1]);
+      expect([(await user.pi(["-p", "go"])).code, ran(user)]).toEqual([1, false]);
+    },
+  );
+
   test("is asked about it too, where it may guard without the file that it tried first", async () => {
     const { user, model } = await setUpGuard(`fs.existsSync(HOME + "/theme"); ${GUARDS["as it loads"]}`);
     writeFiles(user.home, { theme: "" });
