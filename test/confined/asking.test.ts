@@ -1,11 +1,11 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { call, toolSource, withModel } from "../support/agent.ts";
 import { ASKER, answering, installInferred, isQuestion, questionsOf, showing, shown } from "../support/asking.ts";
 import { runWithSdk } from "../support/consumer.ts";
-import { succeeds } from "../support/installing.ts";
+import { listed, succeeds } from "../support/installing.ts";
 import { confine } from "../support/levels.ts";
 import { writeFiles } from "../support/scratch.ts";
 
@@ -88,7 +88,11 @@ describe("twenty of a kind", () => {
   });
 
   test("are one question with the wider option, and three without", async () => {
-    const rpc = answering(await setUpMany(), ["Always allow all 20 variables", "Always allow"]);
+    const user = await setUpMany();
+    // By this name the install's reading is found, and the package is not read again.
+    const [{ path }] = await listed(user);
+    expect(readdirSync(join(user.agentDir, "cache/inferred"))).toEqual([basename(path)]);
+    const rpc = answering(user, ["Always allow all 20 variables", "Always allow"]);
     expect([await shown(rpc, "/variables"), await shown(rpc, "/files")]).toEqual(["20", "20"]);
     expect(asked(rpc)).toEqual(["env:V0", "read:~/many/0", "read:~/many/1", "read:~/many"]);
     expect(questionsOf(rpc)[0].title).toContain("V19");

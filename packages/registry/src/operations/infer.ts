@@ -1,5 +1,6 @@
 // Gives a package that declares nothing its inferred capabilities: from its source before consent, and a trial load after.
 
+import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { digest } from "@pi-market/core/base/digest";
 import { tryOrUndefined } from "@pi-market/core/base/errors";
@@ -40,9 +41,19 @@ const Memo = Type.Object({
   needsFull: Type.Array(Type.Object({ what: Type.String(), where: Type.String() })),
 });
 
+const memoFolder = (agentDir: string, tree: string): string => join(agentDir, "cache/inferred", tree);
+
 function memoPath({ locations }: InstallContext, locked: LockedPackage, entry: PackageEntry | undefined): string {
   const key = digest([VERSION, withoutInferred(locked), filtersOf(entry ?? "")]);
-  return join(locations.agentDir, "cache/inferred", key);
+  return join(memoFolder(locations.agentDir, basename(treeDir(locations.agentDir, withoutInferred(locked)))), key);
+}
+
+/** What an install here has inferred for a tree in the store, if any has. */
+export function rememberedInference(agentDir: string, tree: string): Inference | undefined {
+  const folder = memoFolder(agentDir, tree);
+  return tryOrUndefined(() => readdirSync(folder))
+    ?.map((name) => readMemo(join(folder, name)))
+    .find(Boolean);
 }
 
 function readMemo(path: string): Inference | undefined {

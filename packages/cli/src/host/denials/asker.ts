@@ -112,7 +112,7 @@ export class Asker {
     if (!user || isSpent || capability.length > MAX_LENGTH) return NO;
     series.asked++;
 
-    if (capability.startsWith("env:")) this.#variables ??= namedVariables(source);
+    if (capability.startsWith("env:")) this.#variables ??= namedVariables(source, machine.agentDir);
     const isOpen = (each: string): boolean => !answers.has(each) && !allows(held, each) && !denies(each);
     const found = widerThan(capability, machine, (await this.#variables)?.filter(isOpen) ?? []);
     const wider = found?.capabilities.some(denies) ? undefined : found;

@@ -6,6 +6,7 @@ import { parseCapability } from "@pi-market/core/capabilities/capability";
 import { allows } from "@pi-market/core/capabilities/compare";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
+import { inferCapabilities } from "../infer/on-demand.ts";
 
 export const MODEL_KEYS = "model keys";
 
@@ -25,9 +26,15 @@ export function familyOf(capability: string, machine: Machine): string {
 }
 
 /** The variables that a package's code names. */
-export async function namedVariables({ sourceInfo, entries }: ExtensionSource): Promise<string[]> {
-  const { inferCapabilities } = await import("../infer/infer.ts");
-  const inference = await inferCapabilities(sourceInfo.baseDir ?? "", entries).catch(() => undefined);
+export async function namedVariables(
+  { sourceInfo, entries, tree }: ExtensionSource,
+  agentDir: string,
+): Promise<string[]> {
+  const { rememberedInference } = await import("@pi-market/registry/operations/infer");
+  // Reading a large package takes seconds, and is needed only where it came from a teammate's lock.
+  const inference =
+    (tree ? rememberedInference(agentDir, tree) : undefined) ??
+    (await inferCapabilities(sourceInfo.baseDir ?? "", entries).catch(() => undefined));
   return inference?.asks.filter((each) => /^env:\w+$/.test(each)) ?? [];
 }
 
