@@ -20,8 +20,9 @@ const GIT_CHANGES_REPOSITORY = /^(add|commit|fetch|push|tag|worktree)$/;
 function servedNeed(name: string, args: string[][]): string | undefined {
   if (name === "pi") return "agents";
   const words = args.map(([word = ""]) => word);
-  // With no arguments that can be read, one is assumed: most of these take a target.
-  const request = desktopRequest([name, ...words], []) ?? (words.length === 0 && desktopRequest([name, UNKNOWN], []));
+  // The arguments may be unread, or meant for another platform's program. Without options, they are taken for one target.
+  const isPlain = !words.some((word) => word.startsWith("-"));
+  const request = desktopRequest([name, ...words], []) ?? (isPlain && desktopRequest([name, UNKNOWN], []));
   return request ? { copy: "ui", notify: "ui", open: "desktop", edit: "desktop" }[request.kind] : undefined;
 }
 
