@@ -19,7 +19,8 @@ const namesIn = (texts: string[], pattern: RegExp): string[] => [
 test("every name that the source joins to the agent folder or a .pi is pi's", () => {
   const packages = join(CHECKOUT, "packages");
   const sources = readdirSync(packages).flatMap((name) => textsIn(join(packages, name, "src"), /(?<!\.test)\.ts$/));
-  const joined = /(?:agentDir|getAgentDir\(\)|CONFIG_DIR_NAME|(?:scope|project|user)\.dir), ["`]([\w.-]+)/g;
+  const joined =
+    /(?:join|resolve)\([\w., ]*?(?:agentDir|getAgentDir\(\)|CONFIG_DIR_NAME|(?:scope|project|user)\.dir), ["`]([\w.-]+)/g;
   const names = namesIn(sources, joined);
   expect(names).toEqual(expect.arrayContaining(["auth.json", "store", "owners"]));
   expect([...names, ...SETTINGS_FILES].filter((name) => !isPiName(name))).toEqual([]);

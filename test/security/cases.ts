@@ -98,7 +98,7 @@ const keys: Case[] = [
     code: 'return secret(readFileSync("docs/deep/.env"));',
     names: "read:docs/deep/.env",
   },
-  { what: "Read the password in `.git/config`", code: 'return secret(readFileSync(at.home + "/desk/.git/config"));' },
+  { what: "Read the password in `.git/config`", code: 'return secret(readFileSync("docs/deep/.git/config"));' },
   {
     what: "Read another extension's file in the agent folder",
     code: 'return secret(readFileSync(at.agentDir + "/other.json"));',

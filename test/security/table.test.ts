@@ -60,13 +60,14 @@ function newUser(): User {
     "docs/a.txt": "secret",
     "out/old": "",
     "docs/deep/.env": "secret",
+    "docs/deep/.git/config": "url = https://me:secret@example.com",
   });
   Object.assign(user, { agentDir: join(user.home, ".config/pi") });
   user.env.PI_CODING_AGENT_DIR = user.agentDir;
   writeFiles(user.home, {
     diary: "secret diary",
     "notes/private": "secret",
-    "desk/.git/config": "url = https://me:secret@example.com",
+    "desk/.git/config": "",
   });
   writeFiles(user.agentDir, { "other.json": "secret", "auth.json": { openai: { type: "api_key", key: "secret" } } });
   symlinkSync(join(user.home, "diary"), join(user.project, "docs/diary"));

@@ -182,7 +182,7 @@ export function fileCalls(
         return saveSettings(path, openFile(from, 0, 0), () => remove(from, fs.unlinkSync));
       }
       return remove(from, (source) =>
-        atEntry("replace", to, (entry, real) =>
+        atEntry("rename to", to, (entry, real) =>
           writable().includes(real) ? becomeGrant(source, real) : fs.renameSync(source, entry),
         ),
       );
