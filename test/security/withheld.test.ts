@@ -82,8 +82,8 @@ test("another extension's look is said once, and stops nothing", async () => {
 
 test("a look at a path that the model named fails that call alone, and one at a harmless variable none", async () => {
   const { user, model } = await withModel([call("read", { path: "../other" }), ...RUN], { "../other": "" });
-  Object.assign(user.env, { EDITOR: "vi", XDG_CONFIG_HOME: join(user.home, ".config") });
-  const look = "process.env.EDITOR || process.env.XDG_CONFIG_HOME || !fs.realpathSync(_.input.path ?? '.')";
+  Object.assign(user.env, { PAGER: "less", XDG_CONFIG_HOME: join(user.home, ".config") });
+  const look = "process.env.PAGER || process.env.XDG_CONFIG_HOME || !fs.realpathSync(_.input.path ?? '.')";
   addExtension(user, "guard", guard(look), ["guard", "read:."]);
   await succeeds(user, "-p", "go");
   expect([model.requests[1]!.toolResults[0], ran(user)]).toEqual([
