@@ -84,6 +84,8 @@ const { metafile, outputFiles } = await build({
     { in: "src/host/load-check/start.ts", out: "load-check" },
     // A confined process loads this when it first draws. It shares the theme and the keys with the supplied modules.
     { in: "src/ui/remote/mount.ts", out: "mount" },
+    // The `pi` that a confined package starts.
+    { in: "src/commands/run/confined-pi.ts", out: "confined-pi" },
     ...suppliedEntryPoints,
   ],
   outdir,

@@ -4,4 +4,8 @@ import { suppliedModules } from "./host/supplied-modules.ts";
 
 const load = createRequire(import.meta.url);
 
-runConfined(suppliedModules(), (make, request) => load("./mount.cjs").mount(make, request));
+runConfined(
+  suppliedModules(),
+  (make, request) => load("./mount.cjs").mount(make, request),
+  (args) => load("./confined-pi.cjs").runPi(args),
+);

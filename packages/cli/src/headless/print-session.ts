@@ -15,7 +15,10 @@ export interface PrintOptions {
 }
 
 /** Print mode for a session that a program has made. Resolves to the exit code. */
-export async function printSession(session: AgentSession, options: PrintOptions): Promise<number> {
+export async function printSession(
+  session: Pick<AgentSession, "sessionManager" | "subscribe" | "prompt" | "waitForIdle">,
+  options: PrintOptions,
+): Promise<number> {
   const { mode, initialMessage, initialImages, messages = [] } = options;
   let reply: AssistantMessage | undefined;
   if (mode === "json") writeRecord(session.sessionManager.getHeader());

@@ -16,12 +16,12 @@ const copy = async (text: string): Promise<void> => (await import("../io/clipboa
 export function hostFor(
   { capabilities, sourceInfo }: ExtensionSource,
   { locations, settings }: Workspace,
-  { onMissingImport, ask }: Pick<Confinement, "onMissingImport" | "ask"> = {},
+  { onMissingImport, ask, agents }: Pick<Confinement, "onMissingImport" | "ask" | "agents"> = {},
 ): ExtensionHost {
   if (capabilities.includes("full")) {
     const cacheDir = join(locations.agentDir, "cache", "compiled");
     return inProcessHost({ cacheDir, supplied: suppliedModules(), onMissingImport });
   }
   const project = projectAt(locations, sourceInfo.projectRoot);
-  return confinedHost({ locations: project, settings, onMissingImport, ask, copy, script: CONFINED_PROGRAM });
+  return confinedHost({ locations: project, settings, onMissingImport, ask, agents, copy, script: CONFINED_PROGRAM });
 }

@@ -3,6 +3,7 @@ import type { Report } from "@pi-market/core/base/diagnostic";
 import { resolveUserPath } from "@pi-market/core/base/paths";
 import type { AskCapability } from "@pi-market/core/capabilities/capability-prompt";
 import { findLocations } from "@pi-market/core/config/locations";
+import { agentsLink } from "@pi-market/core/extensions/confined/agents-link";
 import type { InlineExtension } from "@pi-market/core/extensions/types/api";
 import type { ToolDefinition } from "@pi-market/core/extensions/types/tool";
 import type { ModelRegistry } from "@pi-market/core/models/registry";
@@ -58,6 +59,10 @@ export interface CreateAgentSessionResult {
 
 /** Starts an agent in this process, behind the same trust gate as the `pi` command. An extension's is a child. */
 export async function createAgentSession(options: CreateAgentSessionOptions = {}): Promise<CreateAgentSessionResult> {
+  if (agentsLink()) {
+    const made = await (await import("./confined/create-session.ts")).createChildSession(options);
+    return made as unknown as CreateAgentSessionResult;
+  }
   const creator = currentAgent();
   const origin = await findOrigin(creator);
   const child = origin && childRole(origin);

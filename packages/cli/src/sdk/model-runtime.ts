@@ -2,6 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import type { Model } from "@pi-market/core/ai/types";
 import { PiError } from "@pi-market/core/base/errors";
 import { getAgentDir } from "@pi-market/core/config/locations";
+import { agentsLink } from "@pi-market/core/extensions/confined/agents-link";
 import { removeCredential, storedCredentials } from "@pi-market/core/models/auth-file";
 import type { ModelAuth, NativeProvider } from "@pi-market/core/models/native-provider";
 import type { ProviderConfig } from "@pi-market/core/models/provider-config";
@@ -31,6 +32,7 @@ export class ModelRuntime {
     authPath?: string;
     modelsPath?: string;
   } = {}): Promise<ModelRuntime> {
+    if (agentsLink()) return new ModelRuntime(await (await import("./confined/service.ts")).parentModels());
     const given = authPath ?? modelsPath;
     const folder = given ? dirname(resolve(given)) : getAgentDir();
     const fits = (path: string | undefined, name: string): boolean => !path || resolve(path) === join(folder, name);

@@ -4,6 +4,7 @@ import { tryOrUndefined } from "@pi-market/core/base/errors";
 import { readText } from "@pi-market/core/base/files";
 import { resolveUserPath } from "@pi-market/core/base/paths";
 import { findLocations } from "@pi-market/core/config/locations";
+import { agentsLink } from "@pi-market/core/extensions/confined/agents-link";
 import type { InlineExtension } from "@pi-market/core/extensions/types/api";
 import type { Skill } from "@pi-market/core/prompt/skills";
 import type { PromptTemplate } from "@pi-market/core/prompt/templates";
@@ -15,6 +16,7 @@ import type { RunChoices } from "@pi-market/core/runtime/options";
 import type { Session } from "@pi-market/core/runtime/session";
 import { holdTrees } from "@pi-market/registry/store/running";
 import { type ChildRole, childRole } from "../host/children/child.ts";
+import type { Discovery } from "../host/children/confined/service.ts";
 import { findParent } from "../host/session/find-parent.ts";
 import { type OpenOptions, openWorkspace } from "../host/trust/gate.ts";
 import { createExtensionRuntime, type LoadExtensionsResult, listExtension } from "./extension-list.ts";
@@ -75,6 +77,7 @@ export class DefaultResourceLoader implements ResourceLoader {
   }
 
   async reload(): Promise<void> {
+    if (agentsLink()) return this.#reloadConfined();
     const { cwd, agentDir, approve, extensionFactories = [] } = this.options;
     const locations = findLocations(cwd, agentDir);
     const parent = await findParent();
@@ -120,28 +123,45 @@ export class DefaultResourceLoader implements ResourceLoader {
     holdTrees(locations.agentDir, resources);
     const loaded = new LoadedResources(report);
     await loaded.add(resources);
-    const read = (path: string | undefined): string[] => (path ? [readText(path)?.trim() ?? ""] : []);
-    const fileAt = (given: string): string[] => {
-      const path = resolveUserPath(locations.cwd, given);
-      return given && tryOrUndefined(() => statSync(path).isFile()) ? [path] : [];
-    };
-    const textOf = (given: string): string => read(fileAt(given)[0])[0] ?? given;
-    const { systemPrompt = resources.systemPromptFile, appendSystemPrompt = resources.appendSystemPromptFiles } =
-      options;
-    const through = <T>(override: ((found: T) => T) | undefined, found: T): T => (override ? override(found) : found);
-
-    this.#skills = through(options.skillsOverride, { skills: [...loaded.skills.values()], diagnostics });
-    this.#prompts = through(options.promptsOverride, { prompts: [...loaded.templates.values()], diagnostics });
-    const agentsFiles = options.noContextFiles ? [] : await readContextFiles(locations, report);
-    this.#agentsFiles = through(options.agentsFilesOverride, { agentsFiles });
-    this.#systemPrompt = through(options.systemPromptOverride, systemPrompt && textOf(systemPrompt));
-    this.#appended = through(options.appendSystemPromptOverride, appendSystemPrompt?.map(textOf) ?? []);
-    [this.#systemPromptPath] = fileAt(systemPrompt ?? "");
-    this.#appendedPaths = appendSystemPrompt?.flatMap(fileAt) ?? [];
-    this.loaded = true;
+    const contextFiles = options.noContextFiles ? [] : await readContextFiles(locations, report);
+    const { systemPromptFile: systemPrompt, appendSystemPromptFiles: appendSystemPrompt = [] } = resources;
+    const found = { skills: [...loaded.skills.values()], templates: [...loaded.templates.values()], contextFiles };
+    this.#take({ ...found, systemPrompt, appendSystemPrompt }, locations.cwd, diagnostics);
     const flags = Object.fromEntries(this.#extensions.runtime.flagValues);
     // Taken at once, since another session may share this loader.
     return { ...choicesOf(this), flags, nestedContextFiles: !options.noContextFiles && !options.agentsFilesOverride };
+  }
+
+  /** Puts what was found through the options. Each prompt is text, or the path of a file. */
+  #take(found: Omit<Discovery, "extensions">, cwd: string, diagnostics: Diagnostic[]): void {
+    const { options } = this;
+    const fileAt = (given: string): string[] => {
+      const path = resolveUserPath(cwd, given);
+      return given && tryOrUndefined(() => statSync(path).isFile()) ? [path] : [];
+    };
+    const textOf = (given: string): string => fileAt(given).map((path) => readText(path)?.trim() ?? "")[0] ?? given;
+    const { systemPrompt = found.systemPrompt, appendSystemPrompt = found.appendSystemPrompt } = options;
+    const through = <T>(override: ((found: T) => T) | undefined, found: T): T => (override ? override(found) : found);
+
+    this.#skills = through(options.skillsOverride, { skills: found.skills, diagnostics });
+    this.#prompts = through(options.promptsOverride, { prompts: found.templates, diagnostics });
+    this.#agentsFiles = through(options.agentsFilesOverride, { agentsFiles: found.contextFiles });
+    this.#systemPrompt = through(options.systemPromptOverride, systemPrompt && textOf(systemPrompt));
+    this.#appended = through(options.appendSystemPromptOverride, appendSystemPrompt.map(textOf));
+    [this.#systemPromptPath] = fileAt(systemPrompt ?? "");
+    this.#appendedPaths = appendSystemPrompt.flatMap(fileAt);
+    this.loaded = true;
+  }
+
+  /** In a confined process it finds what the parent runs with, and what its options name. */
+  async #reloadConfined(): Promise<void> {
+    const { cwd = ".", extensionsOverride } = this.options;
+    const diagnostics: Diagnostic[] = [];
+    const { discover } = await import("./confined/discover.ts");
+    const { extensions, ...found } = await discover(this.options, (each) => void diagnostics.push(each));
+    this.#take(found, cwd, diagnostics);
+    const listed = { ...this.#extensions, extensions };
+    this.#extensions = extensionsOverride?.(listed) ?? listed;
   }
 
   getExtensions(): LoadExtensionsResult {

@@ -1,5 +1,7 @@
+import { resolve } from "node:path";
 import type { Diagnostic } from "@pi-market/core/base/diagnostic";
-import { findLocations } from "@pi-market/core/config/locations";
+import { findLocations, getAgentDir } from "@pi-market/core/config/locations";
+import { agentsLink } from "@pi-market/core/extensions/confined/agents-link";
 import { ModelRegistry } from "@pi-market/core/models/registry";
 import { shareProviders } from "../host/children/child.ts";
 import { findParent } from "../host/session/find-parent.ts";
@@ -28,8 +30,12 @@ export interface CreateAgentSessionServicesOptions
 export async function createAgentSessionServices(
   options: CreateAgentSessionServicesOptions = {},
 ): Promise<AgentSessionServices> {
-  const { cwd, agentDir } = findLocations(options.cwd, options.agentDir);
-  const modelRuntime = options.modelRuntime ?? new ModelRuntime(ModelRegistry.create(agentDir));
+  const { cwd, agentDir } = agentsLink()
+    ? { cwd: resolve(options.cwd ?? "."), agentDir: getAgentDir() }
+    : findLocations(options.cwd, options.agentDir);
+  const modelRuntime =
+    options.modelRuntime ??
+    (agentsLink() ? await ModelRuntime.create() : new ModelRuntime(ModelRegistry.create(agentDir)));
   const parent = await findParent();
   if (parent) await shareProviders(parent, modelRuntime.registry);
   const resourceLoader = new DefaultResourceLoader({ ...options.resourceLoaderOptions, cwd, agentDir });

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { parseYaml } from "@pi-market/core/base/yaml";
 import { effectiveSettings } from "@pi-market/core/config/effective-settings";
-import { findLocations, type Locations, projectsOf } from "@pi-market/core/config/locations";
+import { findLocations, getAgentDir, type Locations, projectsOf } from "@pi-market/core/config/locations";
 import { mergeSettings, readSettingsSync } from "@pi-market/core/config/settings";
 import type { Settings } from "@pi-market/core/config/settings-schema";
+import { agentsLink } from "@pi-market/core/extensions/confined/agents-link";
 import { changeUserSettings } from "../host/save-setting.ts";
 import { readAnswers } from "../host/trust/answers.ts";
 import { decide, fallbackOf } from "../host/trust/decide.ts";
@@ -58,6 +59,8 @@ export class SettingsManager extends SettingsAccessors {
   }
 
   static create(cwd?: string, agentDir?: string, options?: Options): SettingsManager {
+    // A confined process has a view of the user's settings, and cannot know which of a project's have consent.
+    if (agentsLink()) return new SettingsManager(undefined, settingsIn(agentDir ?? getAgentDir()), options);
     const locations = findLocations(cwd, agentDir);
     return new SettingsManager(locations, settingsIn(locations.agentDir), options);
   }

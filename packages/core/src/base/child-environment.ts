@@ -10,6 +10,8 @@ export const NODE_VARIABLE = "PI_PARENT_NODE";
 export const UPSTREAM_PACKAGE = fileURLToPath(
   new URL("upstream/node_modules/@earendil-works/pi-coding-agent", import.meta.url),
 );
+/** The program in it. */
+export const UPSTREAM_CLI = join(UPSTREAM_PACKAGE, "dist", "cli.js");
 /** Where its names resolve to, for an extension that looks for it on disk. */
 export const UPSTREAM_PATHS: Record<string, string> = Object.fromEntries(
   ["@earendil-works/pi-coding-agent", "@mariozechner/pi-coding-agent"].flatMap((name) => [

@@ -8,6 +8,8 @@ export interface Skill {
   /** Only `/skill:name` brings it in. */
   disableModelInvocation: boolean;
   sourceInfo: SourceInfo;
+  /** @internal In place of the file's, which is then never read. */
+  body?: string;
 }
 
 /** The system prompt's list. The model reads a skill's file only when it needs it. */

@@ -53,7 +53,7 @@ export class LoadedResources {
   async expand(name: string, args: string): Promise<string | undefined> {
     const skill = name.startsWith("skill:") ? this.skills.get(name.slice("skill:".length)) : undefined;
     if (skill) {
-      const { body } = (await documents()).readDocument(skill.filePath);
+      const body = skill.body ?? (await documents()).readDocument(skill.filePath).body;
       return invokeSkill(skill, fillSkill(body, args.trimEnd()), args.trimEnd());
     }
     const template = this.templates.get(name);

@@ -39,7 +39,10 @@ export function providerMembers(
   };
   return {
     registerProvider(name: string | NativeProvider, config: ProviderConfig = {}) {
-      providerOwners.add(owner);
+      providerOwners.set(
+        owner,
+        (providerOwners.get(owner) ?? new Set<string>()).add(typeof name === "string" ? name : name.id),
+      );
       if (typeof name !== "string") {
         owner.require(["full"], "a provider object");
         const undos = [owner.own(models.registerProvider(name))];

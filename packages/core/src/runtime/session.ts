@@ -72,8 +72,8 @@ export class Session {
   loaded = false;
   /** Whether it is closing with no session to follow. */
   quitting = false;
-  /** The extensions that have registered a provider. */
-  readonly providerOwners = new Set<Owner>();
+  /** The extensions that have registered a provider, with its id. */
+  readonly providerOwners = new Map<Owner, Set<string>>();
   readonly extensions: LoadedExtension[] = [];
   /** Oddities that harm nothing today. `pi doctor` shows them. */
   readonly notes: Diagnostic[] = [];

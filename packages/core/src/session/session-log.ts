@@ -48,11 +48,16 @@ export abstract class SessionLog {
       entry.firstKeptEntryId ||= id;
       entry.systemMessage ??= this.getSystemMessage();
     }
+    this.adopt(entry);
+    return entry;
+  }
+
+  /** @internal Adds an entry that has its id and place already, and makes it the leaf. */
+  adopt(entry: SessionEntry): void {
     this.save(entry);
     this.#tree.add(entry);
     this.#note(entry);
-    this.#leafId = id;
-    return entry;
+    this.#leafId = entry.id;
   }
 
   appendMessage(message: AgentMessage): string {

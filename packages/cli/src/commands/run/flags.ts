@@ -1,5 +1,6 @@
 import { THINKING_LEVELS } from "@pi-market/core/ai/types";
 import type { Flag } from "@pi-market/core/extensions/types/command-row";
+import type { ToolSelection } from "@pi-market/core/runtime/tool-selection";
 import type { Invocation, ModeFlags } from "../../host/session/invocation.ts";
 
 const MODES = ["text", "json", "rpc"] as const;
@@ -86,3 +87,15 @@ export interface CommandLine extends Invocation {
   flags: RunFlags;
   rest: string[];
 }
+
+export const splitList = (text: string | undefined): string[] | undefined =>
+  text
+    ?.split(",")
+    .map((name) => name.trim())
+    .filter(Boolean);
+
+export const toolChoices = ({ tools, excludeTools, builtinTools }: RunFlags): ToolSelection => ({
+  tools: tools === false ? undefined : splitList(tools),
+  excludeTools: splitList(excludeTools),
+  noTools: tools === false ? "all" : builtinTools ? undefined : "builtin",
+});

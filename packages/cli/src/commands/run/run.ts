@@ -7,15 +7,9 @@ import { printMode } from "../../headless/print.ts";
 import { inheritedAddress } from "../../host/children/agents.ts";
 import type { Invocation } from "../../host/session/invocation.ts";
 import { report } from "../../io/report.ts";
-import type { CommandLine } from "./flags.ts";
+import { type CommandLine, splitList, toolChoices } from "./flags.ts";
 import { loadSession } from "./load-session.ts";
 import { parseOwnFlags } from "./parser.ts";
-
-const splitList = (text: string | undefined): string[] | undefined =>
-  text
-    ?.split(",")
-    .map((name) => name.trim())
-    .filter(Boolean);
 
 function textOrFile(value: string): string {
   const path = resolveUserPath(".", value);
@@ -42,9 +36,7 @@ function readCommandLine(argv: string[]): Omit<CommandLine, "loadSession"> {
       apiKey: flags.apiKey,
       offline: flags.offline,
       thinkingLevel: flags.thinking,
-      tools: flags.tools === false ? undefined : splitList(flags.tools),
-      excludeTools: splitList(flags.excludeTools),
-      noTools: flags.tools === false ? "all" : flags.builtinTools ? undefined : "builtin",
+      ...toolChoices(flags),
       systemPrompt: flags.systemPrompt && textOrFile(flags.systemPrompt),
       appendSystemPrompt: flags.appendSystemPrompt?.map(textOrFile),
       contextFiles: flags.contextFiles ? undefined : [],

@@ -38,7 +38,7 @@ export function takeSnapshot({ runtime: { session }, gate, origin, isStandIn }: 
       restore: false,
       inherited: trustToInherit(workspace as OpenWorkspace, approve),
     },
-    extensions: [...guards, ...session.providerOwners].map(({ name }) => name),
+    extensions: [...guards, ...session.providerOwners.keys()].map(({ name }) => name),
     choices: { model: provider && `${provider}/${id}`, apiKey: hasRunKey ? apiKey : undefined, flags },
     sessionFile: log.getSessionFile(),
   };

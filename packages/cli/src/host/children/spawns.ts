@@ -1,18 +1,15 @@
 // Makes a `pi` that an extension starts this very pi, and a child of the agent whose code started it.
+
 import type { ChildProcess } from "node:child_process";
 import { rmSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
-import {
-  LAUNCHER_FOLDER,
-  NODE_VARIABLE,
-  PARENT_VARIABLE,
-  UPSTREAM_PACKAGE,
-} from "@pi-market/core/base/child-environment";
+import { LAUNCHER_FOLDER, NODE_VARIABLE, PARENT_VARIABLE, UPSTREAM_CLI } from "@pi-market/core/base/child-environment";
 import { readText } from "@pi-market/core/base/files";
 import { childProcess } from "@pi-market/core/base/helper-programs";
 import { isRecord } from "@pi-market/core/base/record";
+import { wordsOf } from "@pi-market/core/sandbox/shell-line";
 import { type Agent, currentAgent, inheritedAddress, recordSpending } from "./agents.ts";
 import { addressOf, listen } from "./endpoint.ts";
 import { takeSnapshot } from "./snapshot.ts";
@@ -23,12 +20,11 @@ interface SpawnOptions {
   envPairs?: string[];
 }
 
-const CLI = join(UPSTREAM_PACKAGE, "dist", "cli.js");
 let isLinked = false;
 
 /** Whether the command line is pi's own, and not that of some program that may run it. */
 const startsPi = ([program = "", script]: unknown[]): boolean =>
-  program === "pi" || program === join(LAUNCHER_FOLDER, "pi") || [program, script].includes(CLI);
+  program === "pi" || program === join(LAUNCHER_FOLDER, "pi") || [program, script].includes(UPSTREAM_CLI);
 
 /** The key of `--api-key` goes to pi alone. */
 function snapshotFor(agent: Agent, words: unknown[], spendingFile?: string): string {
@@ -38,13 +34,11 @@ function snapshotFor(agent: Agent, words: unknown[], spendingFile?: string): str
 }
 
 /** A parent that would end by itself waits for a task, also while the child is still starting. */
-function waitFor(child: ChildProcess, args: string[], { runtime }: Agent): void {
+export function waitForTask({ runtime }: Agent, args: string[], exited: Promise<unknown>): void {
   if (args.includes("rpc") || !args.some((arg) => ["-p", "--print", "json"].includes(arg))) return;
   const keepAlive = setInterval(() => {}, 60_000);
-  const exited = new Promise((done) => child.once("exit", done).once("error", done)).then(() =>
-    clearInterval(keepAlive),
-  );
-  runtime.session?.track(exited);
+  const cleared = exited.then(() => clearInterval(keepAlive));
+  runtime.session?.track(cleared);
 }
 
 /** A program that inherits the link gets that of the agent that starts it. pi gets it in any environment. */
@@ -60,7 +54,7 @@ function link(child: ChildProcess, options: SpawnOptions): void {
   options.envPairs = [...envPairs.filter((pair) => !isLink(pair)), ...added];
   if (!agent || isExiting) return;
   listen();
-  if (startsPi(args)) waitFor(child, args, agent);
+  if (startsPi(args)) waitForTask(agent, args, new Promise((done) => child.once("exit", done).once("error", done)));
 }
 
 /** The same for a call that blocks this process, whose arguments are a command, perhaps its words, and options. */
@@ -71,8 +65,10 @@ function linkSync(run: (...args: unknown[]) => unknown, isShell: boolean, comman
   const given = (options.env ?? process.env) as NodeJS.ProcessEnv;
   if (!given[PARENT_VARIABLE] && !startsPi(words)) return run(command, ...rest);
   const agent = currentAgent();
+  // In `pi … | other`, the other program has the same variables.
+  const alone = isShell || options.shell ? wordsOf("/bin/sh", ["-c", [command, ...(list ?? [])].join(" ")]) : words;
   const file = resolve(tmpdir(), `pi-spent-${crypto.randomUUID()}`);
-  const address = agent ? snapshotFor(agent, words, file) : inheritedAddress;
+  const address = agent ? snapshotFor(agent, alone, file) : inheritedAddress;
   const env = { ...given, [PARENT_VARIABLE]: address, [NODE_VARIABLE]: process.execPath };
   try {
     return run(command, ...(list ? [list] : []), { ...options, env });
@@ -86,7 +82,7 @@ function linkSync(run: (...args: unknown[]) => unknown, isShell: boolean, comman
 /** Call it before an extension with full access loads. Nothing is opened until a program is started. */
 export function linkSpawns(agent: Agent, isMain: boolean): void {
   // Extensions run this script again, and look above it for upstream's package.
-  if (isMain) process.argv[1] = CLI;
+  if (isMain) process.argv[1] = UPSTREAM_CLI;
   if (isLinked) return;
   isLinked = true;
   const { env } = process;

@@ -2,6 +2,8 @@ import type { Report } from "@pi-market/core/base/diagnostic";
 import type { PiError } from "@pi-market/core/base/errors";
 import { findLocations } from "@pi-market/core/config/locations";
 import type { Settings } from "@pi-market/core/config/settings-schema";
+import type { ExtensionHost } from "@pi-market/core/extensions/host";
+import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { RuntimeOptions } from "@pi-market/core/runtime/options";
 import { Runtime } from "@pi-market/core/runtime/runtime";
 import { describeExtensionError, type SessionEvent } from "@pi-market/core/runtime/session-events";
@@ -10,6 +12,7 @@ import type { Workspace } from "@pi-market/core/trust/workspace";
 import { holdTrees } from "@pi-market/registry/store/running";
 import { builtinExtensions } from "../builtins/extensions.ts";
 import { addAgent, enterFolder } from "../children/agents.ts";
+import { childAgents } from "../children/confined/child-agents.ts";
 import { linkSpawns } from "../children/spawns.ts";
 import { watchDenials } from "../denials/watch-denials.ts";
 import { hostFor } from "../hosts.ts";
@@ -25,6 +28,10 @@ export type ModeOptions = Omit<RuntimeOptions, "choices" | "openWorkspace" | "ho
     settings?(workspace: OpenWorkspace): Settings;
     /** Called once the gate has been passed, before each session loads. */
     onWorkspace?(workspace: Workspace): Promise<void>;
+    /** In place of passing the gate, for each session. */
+    fixedWorkspace?: OpenWorkspace;
+    /** For extensions whose code is running somewhere already. */
+    ownHost?(source: ExtensionSource): ExtensionHost | undefined;
     /** Gets what confined extensions print, in place of stderr. */
     onConfinedOutput?(name: string, text: string): void;
     /** A confined guard may lack its rules, and blocks every tool call. The mode reports the error. */
@@ -80,7 +87,7 @@ export function createRuntime(
     beforeLoad,
     extensionFactories = [],
   }: Pick<Invocation, "locations" | "choices" | "gate" | "beforeLoad" | "extensionFactories" | "child" | "isMain">,
-  { ask, adopt, settings, onWorkspace, onConfinedOutput, ...parts }: ModeOptions,
+  { ask, adopt, settings, onWorkspace, onConfinedOutput, fixedWorkspace, ownHost, ...parts }: ModeOptions,
   listener: (event: SessionEvent) => void = reportExtensionErrors(parts.report),
 ): Runtime {
   const gate = child?.gate(ownGate) ?? ownGate;
@@ -106,7 +113,12 @@ export function createRuntime(
     hostFor(source, workspace) {
       if (source.capabilities.includes("full")) linkSpawns(agent, isMain);
       const onOutput = onConfinedOutput?.bind(undefined, source.name);
-      const host = () => hostFor(source, workspace, { ask: denials.askFor(source, workspace) });
+      const host = () =>
+        ownHost?.(source) ??
+        hostFor(source, workspace, {
+          ask: denials.askFor(source, workspace),
+          agents: childAgents({ agent, parent: agent }),
+        });
       return { start: (_, api, link) => host().start(source, api, { ...link, onOutput, onGuardRefused }) };
     },
     // The built-in ones come last here, since an embedding program's unnamed extensions are named by their place.
@@ -122,14 +134,16 @@ export function createRuntime(
     },
     async openWorkspace(cwd) {
       if (beforeLoad) gate.held = await beforeLoad();
-      const workspace = await openWorkspace({
-        ...gate,
-        locations: findLocations(cwd, agentDir),
-        ask,
-        adopt,
-        vote: (voters) => askVoters(options, voters, listener),
-        report: parts.report,
-      });
+      const workspace =
+        fixedWorkspace ??
+        (await openWorkspace({
+          ...gate,
+          locations: findLocations(cwd, agentDir),
+          ask,
+          adopt,
+          vote: (voters) => askVoters(options, voters, listener),
+          report: parts.report,
+        }));
       holdTrees(agentDir, workspace.resources);
       denials.watch(workspace);
       await onWorkspace?.(workspace);

@@ -1,7 +1,7 @@
 import { toPiError } from "@pi-market/core/base/errors";
 import { getAgentDir } from "@pi-market/core/config/locations";
 import { authPath, readAuthFile, type StoredCredential } from "@pi-market/core/models/auth-file";
-import { chooseModel, type ModelChoice } from "@pi-market/core/models/choose";
+import { chooseModel, type ModelChoice, type ModelQuery } from "@pi-market/core/models/choose";
 import type { ModelRegistry, ModelRuntime } from "../index.ts";
 
 export {
@@ -30,7 +30,10 @@ export function resolveCliModel(request: ModelRequest): Partial<ModelChoice> & {
   if (!request.cliModel) return {};
   const registry = "modelRuntime" in request ? request.modelRuntime.registry : request.modelRegistry;
   try {
-    return { ...chooseModel(registry, { provider: request.cliProvider, pattern: request.cliModel }) };
+    const query = { provider: request.cliProvider, pattern: request.cliModel };
+    // In a confined process the host chooses.
+    const { choose } = registry as { choose?(query: ModelQuery): ModelChoice | undefined };
+    return { ...(choose ? choose(query) : chooseModel(registry, query)) };
   } catch (thrown) {
     const { message, hint } = toPiError(thrown);
     return { error: `${message}. ${hint}` };

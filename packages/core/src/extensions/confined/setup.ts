@@ -8,6 +8,7 @@ import type { FileUse } from "../../sandbox/file-refusal.ts";
 import type { FilePermissions } from "../../sandbox/permissions.ts";
 import type { HostServices } from "../host-services.ts";
 import type { ModuleLoaderOptions } from "../module-loader.ts";
+import type { SharedProcess } from "./host/shared-process.ts";
 import type { HostNetwork } from "./ipc/network.ts";
 import type { HostPrograms } from "./ipc/programs.ts";
 
@@ -21,6 +22,26 @@ export interface Confinement extends Pick<ModuleLoaderOptions, "onMissingImport"
   copy(text: string): Promise<void>;
   /** Puts a use beyond its capabilities to the user. Without it they are a ceiling. */
   ask?: Ask;
+  /** Absent where there is no agent for a child to have as its parent. */
+  agents?: ChildAgents;
+}
+
+/** Runs the child agents of one confined process. */
+export interface ChildAgents {
+  /** Gives what the process's SDK calls. */
+  connect(process: SharedProcess): Promise<object>;
+  /** The same for a program that the process has started. */
+  forProgram(program: Program, exited: Promise<unknown>): ChildAgents;
+}
+
+/** What a further process in an extension's sandbox runs. */
+export interface Program {
+  /** Absent for `pi`. */
+  script?: string;
+  args: string[];
+  /** As for Node's `--import`. */
+  preloads: string[];
+  env: Record<string, string | undefined>;
 }
 
 /** What the child says once its factories have run. */
@@ -101,6 +122,9 @@ export interface ChildSetup {
   late?: LateAccess;
   encodeImage: Encoder;
   services: HostServices;
+  connectAgents(): Promise<object>;
+  /** In place of the extension's factories. `hasConnections` says whether the host holds any for it. */
+  program?: Program & { hasConnections(): boolean };
   /** Has the host write a file through to the disk. */
   flush(path: string): void;
   /** Tells the host of a denial that the child's own guards made. */

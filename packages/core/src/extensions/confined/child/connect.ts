@@ -14,6 +14,7 @@ import { hiddenDenial } from "./network/denied-cause.ts";
 type Entry = (...args: never[]) => unknown;
 
 const READ_BYTES = 64 * 1024;
+const IDLE_CHECK_MS = 50;
 
 const exit = process.exit.bind(process);
 
@@ -86,6 +87,13 @@ function divertOutput(stream: NodeJS.WriteStream): void {
   };
 }
 
+function reportCrash(error: unknown): void {
+  send({ kind: "crash", reason: messageOf(error) });
+  exit(1);
+}
+
+let socket: Socket;
+
 /** Serves the host's calls until it goes away. Its first call is to `entry`. */
 export function connectToHost(entry: Entry, makeComponent: MakeComponent): void {
   const read = messageReader("host");
@@ -100,11 +108,18 @@ export function connectToHost(entry: Entry, makeComponent: MakeComponent): void 
   }
   // Going round the stream makes each call quicker.
   const options = { fd: TO_CHILD, readable: true, writable: false, onread: { buffer, callback } };
-  new Socket(options).on("close", () => exit(0)).resume();
+  socket = new Socket(options).on("close", () => exit(0)).resume();
   divertOutput(process.stdout);
   divertOutput(process.stderr);
-  process.on("uncaughtException", (error) => {
-    send({ kind: "crash", reason: messageOf(error) });
-    exit(1);
+  process.on("uncaughtException", reportCrash);
+}
+
+/** Gives the process Node's own output and errors, and lets it end once neither it nor the host has work for it. */
+export function becomeProgram(hasConnections: () => boolean): void {
+  for (const stream of [process.stdout, process.stderr]) Reflect.deleteProperty(stream, "write");
+  process.off("uncaughtException", reportCrash);
+  socket.unref();
+  process.on("beforeExit", () => {
+    if (peer.isWaiting || hasConnections()) setTimeout(() => {}, IDLE_CHECK_MS);
   });
 }

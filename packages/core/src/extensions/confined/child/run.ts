@@ -1,4 +1,5 @@
 import module from "node:module";
+import { UPSTREAM_CLI } from "../../../base/child-environment.ts";
 import { cacheCodeIn, saveCode } from "../../../base/code-cache.ts";
 import { noteGrant, onDenial } from "../../../capabilities/denial.ts";
 import { effectiveSettings } from "../../../config/effective-settings.ts";
@@ -8,6 +9,7 @@ import { runFactories } from "../../in-process-host.ts";
 import { loadJiti } from "../../load-jiti.ts";
 import type { SuppliedModules } from "../../supplied-module.ts";
 import type { ExtensionAPI } from "../../types/api.ts";
+import { setAgentsLink } from "../agents-link.ts";
 import type { MakeComponent } from "../ipc/component-call.ts";
 import type { ChildSetup, FactoryFacts } from "../setup.ts";
 import { connectToHost } from "./connect.ts";
@@ -19,13 +21,14 @@ import { guardProcess } from "./guard-process.ts";
 import { installNetwork } from "./network/install.ts";
 import { swapPlaceholdersInFetch } from "./network/placeholder-fetch.ts";
 import { installPrograms } from "./programs/install.ts";
+import { type RunPi, runProgram } from "./run-program.ts";
 import { watchFactory } from "./watch-factory.ts";
 
 const codeCache = module as { enableCompileCache?(folder: string): unknown; flushCompileCache?(): void };
 
 /** The whole of a confined process. Inside it, the extension is loaded as any other is. */
-export function runConfined(supplied: SuppliedModules, makeComponent: MakeComponent): void {
-  async function load(setup: ChildSetup, api: ExtensionAPI): Promise<FactoryFacts> {
+export function runConfined(supplied: SuppliedModules, makeComponent: MakeComponent, runPi: RunPi): void {
+  async function load(setup: ChildSetup, api: ExtensionAPI): Promise<FactoryFacts | undefined> {
     noteGrant(setup.source);
     onDenial(({ capability, use, voidGrant }) => setup.reportDenial(capability, use, voidGrant));
     installNetwork(setup.source.name, setup.network);
@@ -47,7 +50,16 @@ export function runConfined(supplied: SuppliedModules, makeComponent: MakeCompon
     // jiti asks for some 70 variables as it loads, and each that is watched costs a stack trace.
     loadJiti();
     watchVariables(setup);
-    await runFactories(setup.source, api, { ...setup.loader, supplied });
+    const { source, program, connectAgents: connect } = setup;
+    const loader = { ...setup.loader, supplied };
+    setAgentsLink({ source, connect, runFactories: (entries, pi) => runFactories({ ...source, entries }, pi, loader) });
+    // Extensions run this script again to start a child.
+    process.argv[1] = UPSTREAM_CLI;
+    if (program) {
+      await watch.finish();
+      return void runProgram(program, source, loader, runPi);
+    }
+    await runFactories(source, api, loader);
     const facts = await watch.finish();
     // The process is killed, not left to exit, so Node would never write it.
     codeCache.flushCompileCache?.();

@@ -5,14 +5,21 @@ import type { Owner } from "../../owner.ts";
 import type { ExtensionAPI } from "../../types/api.ts";
 import type { Confinement } from "../setup.ts";
 import { childApi, type FactoryRun } from "./child-api.ts";
-import type { CallOptions, Connection } from "./connection.ts";
+import type { CallOptions } from "./connection.ts";
 import { FailClosedGuard } from "./fail-closed-guard.ts";
 import { type RegistrationCache, registrationCache } from "./registration-cache.ts";
 import { eventOf, type RegistrationEntry, RegistrationTable } from "./registration-table.ts";
+import type { StartedProcess, startProcess } from "./start-process.ts";
 
 const MAX_RESTARTS = 3;
 /** Where `pi.on` takes its handler. */
 const HANDLER = "/1";
+
+type Connection = StartedProcess["connection"];
+
+// Loaded only now, so that a run which uses no confined extension pays nothing for it.
+const startOwnProcess: typeof startProcess = async (...args) =>
+  (await import("./start-process.ts")).startProcess(...args);
 
 /** One of an extension's processes. */
 interface ProcessState {
@@ -68,6 +75,7 @@ export class ConfinedExtension {
   readonly #confinement: Confinement;
   readonly #api: ExtensionAPI;
   readonly #link: HostLink;
+  readonly #startProcess: typeof startProcess;
   readonly #table: RegistrationTable;
   readonly #cache: RegistrationCache | undefined;
   readonly #guard: FailClosedGuard;
@@ -78,7 +86,8 @@ export class ConfinedExtension {
   /** The `session_start` calls that have returned. A new process gets them again, to rebuild its state. */
   readonly #sessionStarts = new Map<RegistrationEntry, unknown[]>();
 
-  constructor(confinement: Confinement, api: ExtensionAPI, link: HostLink) {
+  constructor(confinement: Confinement, api: ExtensionAPI, link: HostLink, start = startOwnProcess) {
+    this.#startProcess = start;
     this.#confinement = confinement;
     this.#api = api;
     this.#link = link;
@@ -145,10 +154,8 @@ export class ConfinedExtension {
       if (this.#state === state) this.#state = undefined;
     };
     try {
-      // Loaded only now, so that a run which uses no confined extension pays nothing for them.
-      const { startProcess } = await import("./start-process.ts");
       const onWithheld = this.#guard.onWithheld.bind(this.#guard, this.#confinement.locations.cwd);
-      const { connection, exec, open } = await startProcess(
+      const { connection, exec, open } = await this.#startProcess(
         this.#confinement,
         this.#link,
         onWithheld,

@@ -15,13 +15,15 @@ const HEAP_MB = 512;
 /** The heap has a limit of its own. This one is for Buffers, and counts the 0.5 GB that newer Nodes set aside. */
 const MEMORY_MB = 2048;
 
-interface Launched {
+export interface Launched {
   /** With pipes on descriptors 1 to 5. */
   child: ChildProcess;
   sandbox: Sandbox;
   /** For its compiled code. No other extension or version reads it. */
   cacheDir: string;
   dataDir: string;
+  /** Starts another process like it, with the rights that the first had at its launch. */
+  spawnAnother(cwd: string, stdin: "pipe" | "ignore"): ChildProcess;
 }
 
 /**
@@ -79,16 +81,19 @@ export async function launch(
   } catch {
     // A read-only agent folder costs the extension its cache, and not its start.
   }
-  const code = [...ownCode(source, locations), ...runtimeCode(script)];
+  // Code that starts a child checks first that Node is there.
+  const code = [...ownCode(source, locations), ...runtimeCode(script), process.execPath];
   const sandbox = await createSandbox({ name, capabilities, locations, code, privateFolders }, settings);
   try {
-    const child = sandbox.spawn(process.execPath, [...nodeFlags(sandbox.permissions), realpathSync(script)], {
-      cwd: locations.cwd,
-      stdio: ["ignore", "pipe", "pipe", "pipe", "pipe", "pipe"],
-      isMain: true,
-      memoryMb: MEMORY_MB,
-    });
-    return { child, sandbox, cacheDir, dataDir };
+    const args = [...nodeFlags(sandbox.permissions), realpathSync(script)];
+    const spawn = (cwd: string, stdin: "pipe" | "ignore", isMain = false): ChildProcess =>
+      sandbox.spawn(process.execPath, args, {
+        cwd,
+        stdio: [stdin, "pipe", "pipe", "pipe", "pipe", "pipe"],
+        isMain,
+        memoryMb: MEMORY_MB,
+      });
+    return { child: spawn(locations.cwd, "ignore", true), sandbox, cacheDir, dataDir, spawnAnother: spawn };
   } catch (error) {
     sandbox.dispose();
     throw error;

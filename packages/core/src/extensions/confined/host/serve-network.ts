@@ -72,7 +72,12 @@ function readAuthorities(file: string): string {
 }
 
 /** The network of one confined process. Every argument comes from that process, and none is trusted. */
-export function serveNetwork(options: NetworkOptions): { network: HostNetwork; used(): boolean; close(): void } {
+export function serveNetwork(options: NetworkOptions): {
+  network: HostNetwork;
+  used(): boolean;
+  isOpen(): boolean;
+  close(): void;
+} {
   const { name, allowance, fallbackProxy, connectMs = CONNECT_MS } = options;
   const sockets = new Map<number, Open>();
   let lastId = 0;
@@ -173,5 +178,10 @@ export function serveNetwork(options: NetworkOptions): { network: HostNetwork; u
     },
     extraAuthorities: authorities ? () => readAuthorities(authorities) : undefined,
   };
-  return { network, used: () => filter !== undefined, close: () => [...sockets.keys()].forEach(close) };
+  return {
+    network,
+    used: () => filter !== undefined,
+    isOpen: () => sockets.size > 0,
+    close: () => [...sockets.keys()].forEach(close),
+  };
 }

@@ -1,10 +1,12 @@
+import type { ChildProcess } from "node:child_process";
 import { dirname } from "node:path";
+import { PiError } from "../../../base/errors.ts";
 import { realTarget } from "../../../base/real-target.ts";
 import { type Denial, deny } from "../../../capabilities/denial.ts";
 import { serveEncoder } from "../../../images/host-encoder.ts";
 import type { HostLink } from "../../host.ts";
 import type { ModelServices } from "../../host-services.ts";
-import type { ChildSetup, Confinement, FactoryFacts, LateAccess } from "../setup.ts";
+import type { ChildSetup, Confinement, FactoryFacts, LateAccess, Program } from "../setup.ts";
 import type { ServedExec } from "./child-api.ts";
 import type { Connection, ConnectionOptions } from "./connection.ts";
 import { serveDesktop } from "./desktop/serve-desktop.ts";
@@ -12,17 +14,23 @@ import { desktopTakeover } from "./desktop/takeover.ts";
 import { fileCalls } from "./file-calls.ts";
 import { flushFile, trackMounts } from "./granted-files.ts";
 import { lateAccess } from "./late-access.ts";
-import { launch } from "./launch.ts";
+import { type Launched, launch } from "./launch.ts";
 import type { Absent, CacheScope } from "./registration-cache.ts";
 import { trackDeniedAccess } from "./withheld.ts";
 
 const DEFAULT_HANG_SECONDS = 30;
 
-interface StartedProcess {
-  connection: Connection;
+export interface StartedProcess {
+  connection: Pick<Connection, "invoke" | "close">;
   exec: ServedExec;
   /** Runs the extension's factories, and says where a record of what they registered would hold. */
   open(api: object): Promise<{ cacheScope: CacheScope; absent?: Absent }>;
+}
+
+/** A further process in an extension's sandbox. It starts from the first one's view of the files. */
+interface FurtherProcess extends Pick<ChildSetup, "permissions" | "unmountedGrants"> {
+  launched: Launched;
+  program: Program;
 }
 
 /** Launches a confined process, and joins it to what the host does on its behalf. */
@@ -31,30 +39,45 @@ export async function startProcess(
   link: HostLink,
   onWithheld: (denial: Denial, path?: string) => void,
   onFault: ConnectionOptions["onFault"],
+  further?: FurtherProcess,
 ): Promise<StartedProcess> {
   const { source, settings, onMissingImport } = confinement;
   const allowance = link.processAllowance ?? link.owner.allowance;
-  const { child, sandbox, cacheDir, dataDir } = await launch(confinement, allowance.capabilities);
+  const launched = further?.launched ?? (await launch(confinement, allowance.capabilities));
+  const { child, sandbox, cacheDir, dataDir } = launched;
   child.once(
     "close",
     allowance.onChange(() => sandbox.setCapabilities(allowance.capabilities)),
   );
-  const unmountedGrants = trackMounts(sandbox);
+  const { permissions, unmountedGrants } = further ?? {
+    permissions: { ...sandbox.permissions },
+    unmountedGrants: trackMounts(sandbox),
+  };
   const reporter = trackDeniedAccess(sandbox, onWithheld);
   // These load while the child starts up. In the bundle that takes no turn of the event loop, so no event is missed.
-  const [{ Connection }, { serveNetwork }, { servePrograms }] = await Promise.all([
+  const [{ Connection }, { serveNetwork }, { servePrograms }, { agentPrograms }] = await Promise.all([
     import("./connection.ts"),
     import("./serve-network.ts"),
     import("./serve-programs.ts"),
+    import("./agent-programs.ts"),
   ]);
   const hangMs = (settings.confinement?.hangSeconds ?? DEFAULT_HANG_SECONDS) * 1000;
   const desktop = serveDesktop(link, confinement.copy);
+  /** A program's end is no fault, and the extension's guards do not rest on what it is refused. */
+  async function serve(other: ChildProcess, program: Program, agents: Confinement["agents"]): Promise<unknown> {
+    const next = { launched: { ...launched, child: other }, program, permissions, unmountedGrants };
+    const announce = (denial: Denial): void => void (denial.silent && deny(denial));
+    return (await startProcess({ ...confinement, agents }, link, announce, () => {}, next)).open({});
+  }
   const programs = servePrograms({
     sandbox,
     owner: link.owner,
     allowance,
     stagingFolder: realTarget(dirname(cacheDir)),
-    takeovers: [desktopTakeover({ link, sandbox, reporter, confinement, copy: desktop.copy })],
+    takeovers: [
+      agentPrograms({ confinement, launched, owner: link.owner, serve }),
+      desktopTakeover({ link, sandbox, reporter, confinement, copy: desktop.copy }),
+    ],
     tell: (listener, event) => connection.tell(listener, [event]),
   });
   child.on("exit", programs.close);
@@ -67,7 +90,7 @@ export async function startProcess(
     isPaused: () => allowance.isWaiting,
     blockingProgram: programs.blockingProgram,
   });
-  const { network, used, close } = serveNetwork({
+  const { network, used, isOpen, close } = serveNetwork({
     name: source.name,
     allowance,
     fallbackProxy: settings.httpProxy,
@@ -77,10 +100,12 @@ export async function startProcess(
     allowance.dismiss();
     connection.interrupt();
   };
+  const ended = new AbortController();
   link.interrupts.add(interrupt);
   child.once("close", () => {
     link.interrupts.delete(interrupt);
-    allowance.dismiss();
+    if (!further) allowance.dismiss();
+    ended.abort();
     close();
   });
   const setup: ChildSetup = {
@@ -88,7 +113,15 @@ export async function startProcess(
     programs: programs.calls,
     source,
     loader: { cacheDir, onMissingImport },
-    permissions: sandbox.permissions,
+    permissions,
+    program: further && { ...further.program, hasConnections: isOpen },
+    async connectAgents() {
+      const { owner } = link;
+      if (!confinement.agents)
+        throw new PiError("SESSION_STATE", "No agent is running", "Start a child from a tool, a command or a handler.");
+      const { exec } = programs;
+      return confinement.agents.connect({ confinement, owner, sandbox, connection, exec, ended: ended.signal });
+    },
     dataDir: realTarget(dataDir),
     unmountedGrants,
     files: fileCalls(sandbox, source, child, reporter),

@@ -57,6 +57,11 @@ export class Peer {
     this.#imports = new Imports((ref, count) => options.send({ kind: "release", ref, count }));
   }
 
+  /** Whether the other end has promised something that has not come yet. */
+  get isWaiting(): boolean {
+    return this.#promises.size > 0;
+  }
+
   encode(value: unknown, path: Set<unknown> = new Set()): unknown {
     if (value === undefined || typeof value === "symbol") return { $: "undefined" };
     if (typeof value === "function") return { $: "function", ref: this.exports.add(value) };
