@@ -1,4 +1,5 @@
 // A provider's cache holds only while each request begins with the bytes of the one before.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { type Format, type ModelRequest, type Script, startModelServer } from "../peers/model-server.ts";
@@ -228,4 +229,21 @@ test("a resume with a tool switched off, or a section worded anew, extends the p
   await run("-c", "two");
   expect(requests[1]!.tools).toEqual(["read", "write"]);
   expect(misses(requests)).toEqual([]);
+});
+
+test("a fork in another project, an export and an extension without observe get no recorded prompt", async () => {
+  const { user, run, requests } = await setUp("anthropic-messages", CLAUDE, () => "Fine.");
+  const file = join(user.root, "first.jsonl");
+  await run("--session", file, "one");
+  expect(readFileSync(file, "utf8")).toContain("Use tabs.");
+  await user.pi(["--export", file, "page.html"]);
+  expect(readFileSync(join(user.project, "page.html"), "utf8")).not.toContain("Use tabs.");
+
+  const look = `pi.on("session_start", (_, { sessionManager }) => {
+    throw new Error(\`saw \${JSON.stringify([sessionManager.getEntries(), sessionManager.getBranch()])}\`); });`;
+  addExtension(user, "looker", look, []);
+  const cwd = writeFiles(join(user.root, "other"), { "AGENTS.md": "Use spaces." });
+  expect((await user.pi(["-p", "--fork", file, "two"], { cwd })).stderr).toContain("saw [[],[]]");
+  expect(requests[1]!.system).toContain("Use spaces.");
+  expect(promptOf(requests[1]!)).not.toContain("Use tabs.");
 });
