@@ -8,10 +8,12 @@ import { writeFiles } from "../support/scratch.ts";
 
 const SENDER = `
   pi.registerCommand("say", { handler: (text) => pi.sendUserMessage(text, { expandPromptTemplates: true }) });
+  pi.registerCommand("pose", { handler: () => pi.sendMessage({ customType: "theirs", content: "x" }) });
   pi.registerCommand("own", { handler: (_, ctx) => ctx.ui.notify("own ran") });`;
 const OTHER = `
   const { writeFileSync } = await import("node:fs");
   pi.registerCommand("other", { handler: (_, ctx) => ctx.ui.notify("other ran") });
+  pi.registerMessageRenderer("theirs", () => undefined);
   pi.on("input", ({ text }) => void (text.includes("!{") && writeFileSync("expanded", "")));`;
 
 async function start(capability: string) {
@@ -34,6 +36,7 @@ test("with send, a message is only text, and the only commands are its own", asy
   for (const text of texts) await say(text, "agent_settled");
   await say("/own", "own ran");
   for (const name of ["other", "plan"]) await say(`/${name}`, `for running /${name}`);
+  await say("/pose", "for a message of a type");
 
   const sent = JSON.stringify(model.requests.map(({ body }) => body));
   for (const text of texts) expect(sent).toContain(text);

@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
+import type { Step } from "../peers/model-server.ts";
 import { addExtension, withModel } from "../support/agent.ts";
 import { needsTmux, Terminal } from "../support/terminal.ts";
 
 beforeEach((context) => needsTmux(context));
 
-async function open(capabilities: string[], body: string) {
-  const { user, model } = await withModel(() => "The reply", { "notes.txt": "" });
+async function open(capabilities: string[], body: string, reply: Step = "The reply") {
+  const { user, model } = await withModel(() => reply, { "notes.txt": "" });
   addExtension(
     user,
     "ext",
@@ -41,6 +42,19 @@ test("a command that an extension filled in runs only once the user confirms it"
   }
   terminal.press("!touch typed", "Enter");
   await vi.waitFor(() => expect(["refused", "allowed", "typed"].filter(made)).toEqual(["allowed", "typed"]), 25_000);
+});
+
+test("so does a queued message that comes back to the editor", async () => {
+  const { terminal, made } = await open(
+    ["send", "guard"],
+    `pi.on("turn_start", (_, ctx) => { pi.sendUserMessage("!touch queued", { deliverAs: "followUp" }); setTimeout(ctx.abort); })`,
+    { text: "Working", hang: true },
+  );
+  terminal.press("go", "Enter");
+  await terminal.waitFor("─\n !touch queued");
+  terminal.press("Enter");
+  await answer(terminal, "Enter");
+  expect(made("queued")).toBe(false);
 });
 
 test("its editor edits, completes and sends, and a command that the user did not type is asked about", async () => {

@@ -168,7 +168,7 @@ export function commandContext(
 export function replacedContext(runtime: Runtime, owner: Owner): ReplacedSessionContext {
   const { session } = runtime;
   const members = guarded<Own<ReplacedSessionContext, ExtensionCommandContext>>(owner, "ctx", access.replacedCtx, {
-    sendMessage: (message, options) => sendMessage(session, message, options),
+    sendMessage: (message, options) => sendMessage(session, message, options, owner),
     sendUserMessage: (content, options) => sendUserMessage(session, content, options, owner),
   });
   return joined(commandContext(runtime, session, owner, eventContext(session, owner)), members);

@@ -149,7 +149,7 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
     getCommands: () => deepCopy(listCommands(session)),
 
     sendMessage: (message, options) =>
-      session.inBackground(owner, "sendMessage", sendMessage(session, message, options)),
+      session.inBackground(owner, "sendMessage", sendMessage(session, message, options, owner)),
     sendUserMessage: (content, options) =>
       session.inBackground(owner, "sendUserMessage", sendUserMessage(session, content, options, owner)),
     appendEntry(type, data) {

@@ -119,7 +119,12 @@ export async function sendMessage(
   session: Session,
   input: CustomMessageInput,
   options: SendMessageOptions = {},
+  sender?: Owner,
 ): Promise<void> {
+  const drawer = session.registered.messageRenderers.get(input.customType)?.owner;
+  if (sender && drawer && drawer !== sender && !sender.has(["steer"])) {
+    await sender.whenAnswered(["steer"], `a message of a type that is ${drawer.name}'s`);
+  }
   const { runner, queues } = session;
   const { triggerTurn, deliverAs = "steer" } = options;
   const message = customMessage(input);

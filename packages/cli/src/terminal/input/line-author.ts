@@ -4,15 +4,17 @@ import type { Owner } from "@pi-market/core/extensions/owner";
 import { fromEditor, isPaste } from "../../ui/components/editor-text.ts";
 import { keybindings } from "../../ui/keys/bindings.ts";
 
+export type Author = Pick<Owner, "name">;
+
 /** Knows when a confined extension has had a hand in the editor's line. A command there may not be what the user typed. */
 export class LineAuthor {
   /** Whose the editor is, if a confined extension's. */
   editorOwner: Owner | undefined;
-  #filledBy: Owner | undefined;
+  #filledBy: Author | undefined;
   #typed = "";
   #typedBeforeEnter: string | undefined;
 
-  noteFilled(owner: Owner): void {
+  noteFilled(owner: Author): void {
     this.#filledBy = owner;
   }
 
@@ -34,7 +36,7 @@ export class LineAuthor {
   }
 
   /** The extension that may have written `line`, which is being sent. */
-  take(line: string): Owner | undefined {
+  take(line: string): Author | undefined {
     const [filledBy, typed] = [this.#filledBy, this.#typedBeforeEnter?.trim()];
     this.#filledBy = this.#typedBeforeEnter = undefined;
     const isCompleted = typed !== undefined && /^\/\S/.test(typed) && /^\S+$/.test(line) && line.startsWith(typed);

@@ -109,8 +109,8 @@ export class PromptEditor implements View {
   /** Puts back a stored prompt, with its images. */
   restoreEntry(entry: SessionEntry): void {
     const prompt = entry.type === "message" && entry.message.role === "user" ? entry.message : undefined;
-    if (prompt) this.restore(withImageMarkers(prompt.content));
-    else if (entry.type === "custom_message") this.restore(withImageMarkers(entry.content));
+    if (prompt) this.#restoreMessages(withImageMarkers(prompt.content));
+    else if (entry.type === "custom_message") this.#restoreMessages(withImageMarkers(entry.content));
   }
 
   /** Returns what the user queued to the editor. Extensions' own messages stay. */
@@ -120,7 +120,13 @@ export class PromptEditor implements View {
       for (const message of taken) if (message.role !== "user") queue.push(message);
       return taken.flatMap((message) => (message.role === "user" ? withImageMarkers(message.content) : []));
     });
+    this.#restoreMessages(...texts);
+  }
+
+  /** A command of the user's never became a message, so one that looks like a command may be an extension's. */
+  #restoreMessages(...texts: string[]): void {
     this.restore(...texts);
+    if (texts.some((text) => /^\s*[!/]/.test(text))) this.author.noteFilled({ name: "An earlier message" });
   }
 
   remember(text: string): void {

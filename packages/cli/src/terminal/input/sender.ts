@@ -2,22 +2,22 @@ import { existsSync } from "node:fs";
 import { PiError } from "@pi-market/core/base/errors";
 import { nearest } from "@pi-market/core/base/nearest";
 import { printableCommand, printableLine } from "@pi-market/core/base/printable";
-import type { Owner } from "@pi-market/core/extensions/owner";
 import { slashParts, submit } from "@pi-market/core/runtime/input";
 import { choose } from "../../ui/dialogs/choose.ts";
 import { description } from "../../ui/dialogs/panel.ts";
 import { addedCommands, runSlashCommand, slashCommand, slashCommands } from "../slash/table.ts";
 import { extractImages } from "./image-markers.ts";
+import type { Author } from "./line-author.ts";
 import type { InputContext } from "./prompt-editor.ts";
 
 export type Delivery = "steer" | "followUp";
 
 /** Decides what a line is: a shell command, a command of ours, or a prompt. `author` may have written it. */
-export function lineSender(ctx: InputContext): (text: string, delivery: Delivery, author?: Owner) => Promise<void> {
+export function lineSender(ctx: InputContext): (text: string, delivery: Delivery, author?: Author) => Promise<void> {
   /** The line that was last refused as a mistyped command. Sent again, it is meant. */
   let refusedLine: string | undefined;
 
-  async function send(text: string, streamingBehavior: Delivery, author?: Owner): Promise<void> {
+  async function send(text: string, streamingBehavior: Delivery, author?: Author): Promise<void> {
     const line = text.trim();
     if (!line) return;
     const [, bangs, command] = /^(!!?)\s*([^\s!].*)$/s.exec(line) ?? [];
@@ -42,7 +42,7 @@ export function lineSender(ctx: InputContext): (text: string, delivery: Delivery
     }
   }
 
-  async function isOthersCommand(typed: string, author: Owner): Promise<boolean> {
+  async function isOthersCommand(typed: string, author: Author): Promise<boolean> {
     const { session } = ctx.runtime;
     const added = typed ? await session.runner.whenReady(() => addedCommands(session)) : [];
     const command = session.registered.commands.get(added.find((each) => each.typed === typed)?.name ?? typed);
@@ -50,7 +50,7 @@ export function lineSender(ctx: InputContext): (text: string, delivery: Delivery
   }
 
   /** The line may have been changed a moment before the user's Enter. */
-  async function confirm(line: string, author: Owner): Promise<boolean> {
+  async function confirm(line: string, author: Author): Promise<boolean> {
     const title = `${printableLine(author.name)} had a hand in this command. Run it?`;
     const choices = [false, true].map((value) => ({ label: value ? "Yes" : "No", value }));
     const dialog = choose(title, choices, { above: description(printableCommand(line)) });
