@@ -43,6 +43,10 @@ const capability = fc.oneof(
 );
 const list = fc.array(capability, { maxLength: 6 });
 
+test("steer includes send, and not the reverse", () => {
+  expect([allows(["steer"], "send"), allows(["send"], "steer")]).toEqual([true, false]);
+});
+
 test("allowing is transitive, so small updates cannot add up to a widening that nobody saw", () => {
   fc.assert(
     fc.property(fc.array(capability, { minLength: 15, maxLength: 15 }), (all) => {
