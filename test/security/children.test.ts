@@ -124,7 +124,7 @@ test.for(LEVELS)("the %s level does what the security page says", { timeout: 120
 });
 
 test("without the capability no child starts", async () => {
-  const cases = { session: 'return child("hi");', pi: 'return run(["-p", "hi"]);' };
+  const cases = { session: 'return child("hi");', pi: 'return cp.execFileSync("pi", ["-p", "hi"]);' };
   const found = await outcomes(new User(), ["commands", "providers"], cases);
   expect(found.map(([, got]) => got)).toEqual(Array(2).fill(expect.stringContaining('needs the capability "agents"')));
 });

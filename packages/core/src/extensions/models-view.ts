@@ -94,8 +94,11 @@ function confinedView(owner: Owner, sanitizer: Sanitizer, { models, log }: Model
         getModels: () => view.getAll().filter((model) => model.provider === provider.id),
       };
     },
-    // Another's holds its keys and functions.
-    getRegisteredProviderConfig: (id) => (isOwn(id) ? models.getRegisteredProviderConfig(id) : undefined),
+    // Another's holds its keys and functions. Code that copies each provider to a child fails on one with no config.
+    getRegisteredProviderConfig(id) {
+      if (isOwn(id)) return models.getRegisteredProviderConfig(id);
+      return models.getRegisteredProviderIds().includes(id) ? { name: models.getProviderDisplayName(id) } : undefined;
+    },
     getRegisteredNativeProvider: (id) => (isOwn(id) ? models.getRegisteredNativeProvider(id) : undefined),
     stream,
     streamSimple: stream,

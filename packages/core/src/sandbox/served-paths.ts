@@ -155,7 +155,9 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
     else if (first === "sessions" && folder.isUsers) {
       // Child agents' logs lie in folders beside the sessions, where pi lists nothing.
       const logs = sandbox.capabilities.includes("agents") && isWriting(use);
-      if (logs && parts.length < 3 && use === "create" && !path.endsWith(".jsonl")) return "folder";
+      const isMarker = parts.length === 2 && /^\.pi-[\w-]+$/.test(parts[1] ?? "");
+      if (isMarker && sandbox.capabilities.includes("agents")) admitOwn(use, place, parts.join("/"));
+      else if (logs && parts.length < 3 && use === "create" && !path.endsWith(".jsonl")) return "folder";
       const [, project = "", child = ""] = parts;
       if (
         sandbox.capabilities.includes("agents") &&

@@ -115,9 +115,9 @@ export function fileCheck(
     const lateGrant = isSearch ? undefined : late?.grantFor(use, path, isOwnUse);
     if ((lateGrant || (late && isOwnUse)) && !files.lack(use, path, makesFolder)) return serve(path);
     if (isOwnUse && !isWriting(use)) reporter.onFile(path, probes);
-    // A manifest is looked for in the same way, and one that matters has been asked about.
-    const isManifestSearch = late && use === "read" && basename(path) === "package.json";
-    if (!probes && !isManifestSearch) return deny(denial);
+    // Manifests and facts of the system are looked for in the same way. One that matters has been asked about.
+    const isLookup = late && use === "read" && (basename(path) === "package.json" || !(isOwnUse || isSearch));
+    if (!probes && !isLookup) return deny(denial);
     // Libraries look for files in every folder up to the root, and take only this code for "not here".
     const { message, hint } = denialError(denial);
     return Object.assign(new Error(message), { code: "ENOENT", errno: -2, path: given, hint });
