@@ -131,6 +131,23 @@ test("pi saves a session in the usual place, and has the parent's extensions and
   ]);
 });
 
+test("the child lacks a tool that its parent runs without", async () => {
+  const { user, heard, made } = await setUp(WAYS.createAgentSession);
+  await user.pi(["-p", "--approve", "--tools", "start,read", "go"]);
+  expect(heard()).toContain("runs without bash");
+  expect(made()).toEqual([]);
+});
+
+test("in another folder the child works there, with the parent's guards and none of its other extensions", async () => {
+  const start =
+    "inProcess({ cwd: pi.dataDir, resourceLoader: undefined }).then((text) => text + fs.readdirSync(pi.dataDir))";
+  const { user, model } = await setUp(start);
+  addExtension(user, "other", toolSource("of_other"));
+  await user.pi(["-p", "--approve", "go"]);
+  expect(model.requests.find(isChild)!.tools).not.toContain("of_other");
+  expect(model.requests.at(-1)!.toolResults).toEqual(["CHILD-DONE Stopped by the guardallowed"]);
+});
+
 test("pi takes RPC commands", async () => {
   const start = `new Promise((done) => {
     const child = cp.spawn("pi", ["--mode", "rpc", "--no-session"]);

@@ -16,7 +16,7 @@ import type { RunChoices } from "@pi-market/core/runtime/options";
 import type { Session } from "@pi-market/core/runtime/session";
 import { holdTrees } from "@pi-market/registry/store/running";
 import { type ChildRole, childRole } from "../host/children/child.ts";
-import type { Discovery } from "../host/children/confined/service.ts";
+import type { Discovery } from "../host/session/confined-children/service.ts";
 import { findParent } from "../host/session/find-parent.ts";
 import { type OpenOptions, openWorkspace } from "../host/trust/gate.ts";
 import { createExtensionRuntime, type LoadExtensionsResult, listExtension } from "./extension-list.ts";

@@ -12,13 +12,13 @@ import type { Workspace } from "@pi-market/core/trust/workspace";
 import { holdTrees } from "@pi-market/registry/store/running";
 import { builtinExtensions } from "../builtins/extensions.ts";
 import { addAgent, enterFolder } from "../children/agents.ts";
-import { childAgents } from "../children/confined/child-agents.ts";
 import { linkSpawns } from "../children/spawns.ts";
 import { watchDenials } from "../denials/watch-denials.ts";
 import { hostFor } from "../hosts.ts";
 import { pathInInstallation } from "../installation.ts";
 import { type OpenOptions, type OpenWorkspace, openWorkspace } from "../trust/gate.ts";
 import { watchWriters } from "../trust/other-writers.ts";
+import { childAgents } from "./confined-children/child-agents.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** What differs between the modes. */

@@ -10,7 +10,7 @@ import type { SessionEvent } from "@pi-market/core/runtime/session-events";
 import type { SessionEntry } from "@pi-market/core/session/entries";
 import type { CustomMessageInput } from "@pi-market/core/session/messages";
 import type { SessionManager } from "@pi-market/core/session/session-manager";
-import type { ServedEvent, ServedSession } from "../../host/children/confined/service.ts";
+import type { ServedEvent, ServedSession } from "../../host/session/confined-children/service.ts";
 import type { AgentSession } from "../agent-session.ts";
 import type { AgentState, AgentView } from "../agent-view.ts";
 

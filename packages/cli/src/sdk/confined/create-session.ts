@@ -9,7 +9,7 @@ import { isBuiltinEntry } from "@pi-market/core/resources/loose";
 import { LoadedResources } from "@pi-market/core/runtime/loaded-resources";
 import { getDefaultSessionDir } from "@pi-market/core/session/folders";
 import { SessionManager } from "@pi-market/core/session/session-manager";
-import type { ChildRequest, ServedEvent, ServedSession } from "../../host/children/confined/service.ts";
+import type { ChildRequest, ServedEvent, ServedSession } from "../../host/session/confined-children/service.ts";
 import type { CreateAgentSessionOptions } from "../create-session.ts";
 import { createExtensionRuntime, type LoadExtensionsResult } from "../extension-list.ts";
 import { choicesOf, DefaultResourceLoader, type ResourceLoader } from "../resource-loader.ts";

@@ -5,7 +5,7 @@ import type { ToolInfo } from "@pi-market/core/extensions/types/tool";
 import { isBuiltinEntry, type LooseResource, looseResourcesAt } from "@pi-market/core/resources/loose";
 import type { ResourceKind, SourceInfo } from "@pi-market/core/resources/types";
 import { hostInline } from "@pi-market/core/runtime/load-order";
-import type { Discovery } from "../../host/children/confined/service.ts";
+import type { Discovery } from "../../host/session/confined-children/service.ts";
 import type { ListedExtension } from "../extension-list.ts";
 import type { ResourceLoaderOptions } from "../resource-loader.ts";
 import { link } from "./service.ts";

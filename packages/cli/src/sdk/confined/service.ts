@@ -1,7 +1,7 @@
 // The SDK inside a confined process, where the host has the keys, the settings and the agents.
 import { type AgentsLink, agentsLink } from "@pi-market/core/extensions/confined/agents-link";
 import type { ModelRegistry } from "@pi-market/core/models/registry";
-import type { AgentService } from "../../host/children/confined/service.ts";
+import type { AgentService } from "../../host/session/confined-children/service.ts";
 
 export const link = (): AgentsLink => agentsLink() as AgentsLink;
 

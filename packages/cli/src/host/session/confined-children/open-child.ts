@@ -1,5 +1,6 @@
 // A confined package's child agent. It runs in the parent's process, with the parent's workspace: the package picks
 // among what the parent has, and adds only text and its own confined code.
+
 import { dirname } from "node:path";
 import { messageOf, PiError } from "@pi-market/core/base/errors";
 import { requireWorkingFolder } from "@pi-market/core/base/folders";
@@ -13,18 +14,20 @@ import { builtinNamed } from "@pi-market/core/resources/builtin-entry";
 import { readContextFiles } from "@pi-market/core/resources/context-files";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import type { AroundGuards, RunChoices } from "@pi-market/core/runtime/options";
+import type { Runtime } from "@pi-market/core/runtime/runtime";
+import { toolPolicy } from "@pi-market/core/runtime/tool-selection";
 import type { SessionEntry } from "@pi-market/core/session/entries";
 import { getDefaultSessionDir } from "@pi-market/core/session/folders";
 import { SessionManager } from "@pi-market/core/session/session-manager";
 import { isOn } from "../../builtins/switches.ts";
 import { builtins } from "../../builtins/table.ts";
+import { type Agent, agents, runAs } from "../../children/agents.ts";
+import { childRole } from "../../children/child.ts";
+import { localParent } from "../../children/local-parent.ts";
+import type { Parent } from "../../children/parent.ts";
 import { headlessUi } from "../../headless-ui.ts";
-import { createRuntime } from "../../session/create-runtime.ts";
 import type { OpenWorkspace } from "../../trust/gate.ts";
-import { type Agent, agents, runAs } from "../agents.ts";
-import { childRole } from "../child.ts";
-import { localParent } from "../local-parent.ts";
-import type { Parent } from "../parent.ts";
+import { createRuntime } from "../create-runtime.ts";
 import type { ChildRequest } from "./service.ts";
 
 interface Place {
@@ -74,7 +77,8 @@ function logFor({ log: asked, cwd }: ChildRequest, owner: Owner, agentDir: strin
   const { id, parentSession, leafId, isSaved } = asked;
   const entries = asked.entries.map((entry) => ownEntry(owner, entry as SessionEntry));
   let log = SessionManager.inMemory(cwd, { id, parentSession }, entries);
-  if (isSaved) {
+  // A saved session names its model, and `pi --continue` would then take the package's own.
+  if (isSaved && (owner.has(["steer"]) || !owner.has(["providers"]))) {
     const checked = log.getEntries();
     log = SessionManager.create(cwd, getDefaultSessionDir(cwd, agentDir), { parentSession });
     for (const entry of checked) log.adopt(entry);
@@ -96,6 +100,15 @@ function askPackageFirst({ connection }: SharedProcess, { beforeToolCall }: Chil
     }
     return askOwn();
   };
+}
+
+/** `--tools` and `--exclude-tools` hold for the child too, but for the package's own tools. */
+function withParentsTools(parent: Agent, isOwnTool: (name: string) => boolean, next: AroundGuards): AroundGuards {
+  const { exists } = toolPolicy(parent.runtime.session.options.choices);
+  return async (event, ...rest) =>
+    exists(event.toolName) || isOwnTool(event.toolName)
+      ? next(event, ...rest)
+      : { block: true, reason: `The agent that started this one runs without ${event.toolName}.` };
 }
 
 /** Only a model's name is taken, never its address. */
@@ -154,7 +167,13 @@ export async function openChild(request: ChildRequest, { agent, parent, shared, 
   const above = withoutOwnProviders(parent, owner);
   const child = childRole({ parent: above, inheritance: await above.inherit(), since });
   const log = logFor(request, owner, locations.agentDir);
-  const runtime = runAs(parent, () =>
+  const isOwn: OpenChild["isOwn"] = ({ sourceInfo }) =>
+    [...hosts.keys()].some((each) => each.sourceInfo === sourceInfo);
+  function isOwnTool(name: string): boolean {
+    const by = runtime.session.tools.get(name)?.owner;
+    return !!by && isOwn(by);
+  }
+  const runtime: Runtime = runAs(parent, () =>
     createRuntime(
       { locations: workspace.locations, choices, gate, child },
       {
@@ -164,7 +183,7 @@ export async function openChild(request: ChildRequest, { agent, parent, shared, 
         ui: headlessUi(() => {}),
         askCapability: options.askCapability,
         report: options.report,
-        aroundGuards: askPackageFirst(shared, request),
+        aroundGuards: withParentsTools(agent, isOwnTool, askPackageFirst(shared, request)),
         fixedWorkspace: workspace,
         ownHost: (source) => hosts.get(source),
       },
@@ -177,7 +196,5 @@ export async function openChild(request: ChildRequest, { agent, parent, shared, 
     await runtime.close();
     throw error;
   });
-  const isOwn: OpenChild["isOwn"] = ({ sourceInfo }) =>
-    [...hosts.keys()].some((each) => each.sourceInfo === sourceInfo);
   return { agent: made, sources, isOwn };
 }

@@ -14,7 +14,7 @@ import type { Session } from "@pi-market/core/runtime/session";
 import { asEntry } from "@pi-market/core/session/entry-tree";
 import { sessionStats } from "@pi-market/core/session/stats";
 import { type Static, type TSchema, Type } from "@sinclair/typebox";
-import { runAs } from "../agents.ts";
+import { runAs } from "../../children/agents.ts";
 import { type OpenChild, ownEntry } from "./open-child.ts";
 import {
   type ChildRequest,

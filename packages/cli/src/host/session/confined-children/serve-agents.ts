@@ -12,7 +12,7 @@ import { modelsView, modelView } from "@pi-market/core/extensions/models-view";
 import { chooseModel } from "@pi-market/core/models/choose";
 import { readContextFiles } from "@pi-market/core/resources/context-files";
 import { fileRefusal } from "@pi-market/core/sandbox/file-refusal";
-import type { Agent } from "../agents.ts";
+import type { Agent } from "../../children/agents.ts";
 import type { Lineage } from "./child-agents.ts";
 import { openChild } from "./open-child.ts";
 import { serveSession } from "./serve-session.ts";

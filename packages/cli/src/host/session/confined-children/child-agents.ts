@@ -1,6 +1,6 @@
 import type { ChildAgents } from "@pi-market/core/extensions/confined/setup";
-import type { Agent } from "../agents.ts";
-import { waitForTask } from "../spawns.ts";
+import type { Agent } from "../../children/agents.ts";
+import { waitForTask } from "../../children/spawns.ts";
 
 /** Where one confined process stands among the agents. */
 export interface Lineage {
