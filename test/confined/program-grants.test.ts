@@ -70,3 +70,11 @@ test("at the node level no variable turns a granted program into another", async
     ...["exec:sh", "exec:node", "env:GIT_SSH_COMMAND"].map(named),
   ]);
 });
+
+test("a guard whose checker is refused lets no call through", async () => {
+  const { user, model } = await withModel([call("bash", { command: "echo ran" }), "done"]);
+  const gate = 'pi.on("tool_call", () => (cp.spawnSync("uname").status === 2 ? { block: true } : undefined));';
+  addExtension(user, "ext", `${IMPORT} ${gate}`, ["guard"]);
+  await user.pi(["-p", "go"]);
+  expect(model.requests[1].toolResults).toEqual([expect.stringContaining('"exec:uname"')]);
+});

@@ -48,11 +48,18 @@ export class FailClosedGuard {
 
   /** Whether refusing this now could block every tool call. */
   dependsOn({ capability, use }: Denial): boolean {
+    if (capability.startsWith("exec:"))
+      return this.#guards && [...this.#running].some(({ entry }) => entry.event?.kind === "gate");
     return this.#guards && /^(read|env|config):/.test(capability) && !use.startsWith("changing");
   }
 
   onWithheld(cwd: string, denial: Denial, path?: string): void {
     const running = [...this.#running];
+    // A checker that did not start has passed nothing. It is tried anew for each call, so only these fail.
+    if (denial.capability.startsWith("exec:")) {
+      if (!this.#owner.allowance.isIgnored(denial.capability)) for (const call of running) call.refusal = denial;
+      return;
+    }
     const [byTool, guards] = [this.#isInTool, this.#guards];
     // One that was thrown is announced by the process, and a guard may well swallow it.
     if (denial.silent || guards) deny({ ...denial, silent: true });

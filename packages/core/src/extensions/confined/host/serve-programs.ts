@@ -4,6 +4,7 @@ import { codeOf, messageOf, PiError, systemError } from "../../../base/errors.ts
 import { resolveUserPath } from "../../../base/paths.ts";
 import { isRecord } from "../../../base/record.ts";
 import { type Allowance, Waiting } from "../../../capabilities/allowance.ts";
+import type { Denial } from "../../../capabilities/denial.ts";
 import { programRunner } from "../../../sandbox/programs.ts";
 import type { Exit, ProgramRequest, RunningProgram } from "../../../sandbox/running-program.ts";
 import type { Sandbox } from "../../../sandbox/sandbox.ts";
@@ -35,6 +36,8 @@ interface ProgramsOptions {
   allowance: Allowance;
   stagingFolder: string;
   takeovers: Takeover[];
+  /** Hears of a refused program where `node:child_process` throws nothing, so that it could pass for a missing one. */
+  onWithheld(denial: Denial): void;
   /** Calls a function of the child's, and waits for nothing. */
   tell(listener: object, event: PipeEvent): void;
 }
@@ -69,7 +72,15 @@ function andThen<T, TNext>(later: Later<T>, next: (value: T) => Later<TNext>): L
 }
 
 /** The programs of one confined process, for `node:child_process` and `pi.exec`. Nothing that it sends is trusted. */
-export function servePrograms({ sandbox, owner, allowance, stagingFolder, takeovers, tell }: ProgramsOptions) {
+export function servePrograms({
+  sandbox,
+  owner,
+  allowance,
+  stagingFolder,
+  takeovers,
+  onWithheld,
+  tell,
+}: ProgramsOptions) {
   const { cwd: workingFolder, projectRoot } = sandbox.locations;
   const runner = programRunner(sandbox, stagingFolder);
   const pipes = programPipes();
@@ -112,6 +123,8 @@ export function servePrograms({ sandbox, owner, allowance, stagingFolder, takeov
       try {
         return use(track(runner.start(request)));
       } catch (error) {
+        const denial = onFailure ? undefined : runner.denialOf(request);
+        if (denial?.capability.startsWith("exec:")) onWithheld(denial);
         if (!onFailure || error instanceof PiError) throw error;
         return onFailure(error);
       }

@@ -74,6 +74,7 @@ export async function startProcess(
     owner: link.owner,
     allowance,
     stagingFolder: realTarget(dirname(cacheDir)),
+    onWithheld,
     takeovers: [
       agentPrograms({ confinement, launched, owner: link.owner, serve }),
       desktopTakeover({ link, sandbox, reporter, confinement, copy: desktop.copy }),
