@@ -38,10 +38,12 @@ export async function namedVariables(
   return inference?.asks.filter((each) => /^env:\w+$/.test(each)) ?? [];
 }
 
-function widerPath(kind: string, target: string, { projectRoot }: Machine): Wider | undefined {
+function widerPath(kind: string, target: string, { projectRoot, agentDir }: Machine): Wider | undefined {
   const folder = posix.dirname(target);
   // Neither the whole project nor the home folder is offered for one file's sake.
   if (folder === "." || isInside(resolveUserPath(projectRoot, folder), homedir())) return undefined;
+  // There each file is some package's, and is granted by its own name.
+  if (folder.split("/").includes(".pi") || isInside(agentDir, resolveUserPath(projectRoot, folder))) return undefined;
   const capabilities = [`${kind}:${folder}`];
   // A folder leaves out its secret files.
   return allows(capabilities, `${kind}:${target}`) ? { what: `the folder ${folder}`, capabilities } : undefined;
