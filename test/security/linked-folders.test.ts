@@ -37,17 +37,17 @@ const loading = (capabilities: string[]) =>
             fs.writeFileSync(folder + "/b.mjs", "export const b = 2;");
             found.push(require(folder + "/a.cjs").a + (await load(folder + "/b.mjs")).b);
           }
-          try { fs.realpathSync(os.homedir() + "/.pi/agent/cache/confined"); found.push("open"); } catch {}
+          try { fs.realpathSync(os.homedir() + "/.pi/agent/data/other"); found.push("open"); } catch {}
           console.log(found.join());
         } });
       };`,
   });
-const LOADED = /^warning: .* "full" for reading .*cache\/confined, which no grant reaches.*\n.*\nnull,3,3,3\n$/;
+const LOADED = /^warning: .* "full" for reading .*data\/other, which no grant reaches.*\n.*\nnull,3,3,3\n$/;
 const CONFINED = ["commands", "write:~/notes"];
 
 function linkFolders(user: User): User {
   symlinkSync(".", join(user.root, "link"));
-  writeFiles(user.home, { "notes/kept": "" });
+  writeFiles(user.home, { "notes/kept": "", ".pi/agent/data/other": "" });
   Object.assign(user.env, { HOME: join(user.root, "link/home"), TMPDIR: join(user.root, "link/tmp") });
   return user;
 }

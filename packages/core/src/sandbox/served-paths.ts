@@ -33,6 +33,8 @@ const MAX_FIRST_WRITES = 256;
  */
 export type Exemption = "absent" | "entry" | "folder" | "settings" | "git config";
 
+const isNamedForPi = (name: string): boolean => /^pi[-_.](?!sandbox)/.test(name);
+
 const namesIn = (capabilities: readonly string[]): string[] =>
   capabilities.flatMap((each) => /^config:(.*)/.exec(each)?.[1] ?? []);
 
@@ -184,11 +186,10 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
   }
 
   /** A new file in `/tmp`. A folder there may be some program's cache of code, unless it is named for pi. */
-  function temporaryName(use: FileUse, path: string, isFolder: boolean): string | undefined {
+  function temporaryName(path: string, isFolder: boolean): string | undefined {
     const root = ["/tmp", "/private/tmp"].find((each) => isInside(each, path));
     const [name = "", ...rest] = root ? relative(root, path).split(sep) : [];
-    const isNamedForPi = /^pi[-_.](?!sandbox)/.test(name);
-    const fits = isConfigName(name) && (isNamedForPi || (rest.length === 0 && !isFolder && use === "create"));
+    const fits = isConfigName(name) && (isNamedForPi(name) || (rest.length === 0 && !isFolder));
     return inferred && root && fits ? join(realTarget(root), name) : undefined;
   }
 
@@ -204,10 +205,11 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
       const isSibling = filesBeside(path).some(
         (file) => ruleAt(rules, file)?.granted && accessAt(rules, file) === "write" && !tryLstat(file)?.isDirectory(),
       );
-      const taken = isSibling ? path : temporaryName(use, path, isFolder);
+      const taken = isSibling ? path : temporaryName(path, isFolder);
       if (taken && !tryLstat(taken) && temporary.size < MAX_FIRST_WRITES) temporary.add(taken);
     }
-    for (const each of temporary) if (isInside(each, path)) addRule({ path: each, access: "write" });
+    for (const each of temporary)
+      if (isInside(each, path)) addRule({ path: each, access: "write", isFile: !isNamedForPi(basename(each)) });
 
     // The name of a secret file is in its folder's listing anyway.
     const isSecret = accessAt(rules, path) === "none" && accessAt(rules, dirname(path)) !== "none";

@@ -170,7 +170,7 @@ export function fileCalls(
     mkdir(given, mode) {
       const { path, denial, exemption } = judge("create", given, true);
       if (denial && exemption === "folder") return makePiFolder(path);
-      if (denial && !calls.lack("create", path, true) && fs.existsSync(path)) throw systemError("EEXIST");
+      if (denial && !calls.lack("create", path, true) && fs.existsSync(path)) throw systemError("EISDIR");
       atEntry("create", given, (entry) => void fs.mkdirSync(entry, Number(mode)), true);
     },
     rmdir: (path) => remove(path, fs.rmdirSync),

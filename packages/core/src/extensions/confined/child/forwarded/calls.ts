@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { codeOf } from "../../../../base/errors.ts";
+import { codeOf, systemError } from "../../../../base/errors.ts";
 import type { FileCalls } from "../../setup.ts";
 import { pathOf, realPathOf } from "../file-check.ts";
 import { type AnyFunction, replace } from "../replace.ts";
@@ -84,7 +84,13 @@ function byPath(host: FileCalls) {
     mkdir(path: string, given?: fs.MakeDirectoryOptions | fs.Mode) {
       const { recursive, mode = 0o777 } = typeof given === "object" ? (given ?? {}) : { recursive: false, mode: given };
       if (recursive) return mkdirRecursive(resolve(path), mode);
-      return host.mkdir(target(path), typeof mode === "string" ? Number.parseInt(mode, 8) : mode);
+      try {
+        return host.mkdir(target(path), typeof mode === "string" ? Number.parseInt(mode, 8) : mode);
+      } catch (error) {
+        // The agent says so of a folder that is there, where a look at it would be a question.
+        if (codeOf(error) !== "EISDIR") throw error;
+        throw Object.assign(Object(asNodeError(systemError("EEXIST"), "mkdir", path)), { isFolder: true });
+      }
     },
     rmdir: (path: string, options?: fs.RmOptions) =>
       options?.recursive ? wholeFiles.rm(path, options) : host.rmdir(entry(path)),

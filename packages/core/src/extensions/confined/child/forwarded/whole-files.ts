@@ -109,8 +109,7 @@ export function mkdirRecursive(path: string, mode: fs.Mode): string | undefined 
     fs.mkdirSync(path, mode);
     return path;
   } catch (error) {
-    // It may be one that the process is not to look at.
-    if (codeOf(error) === "EEXIST" && !fs.statSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
+    if (codeOf(error) === "EEXIST" && (Object(error).isFolder || fs.statSync(path).isDirectory())) return undefined;
     if (codeOf(error) !== "ENOENT" || basename(path) === "") throw error;
   }
   const first = mkdirRecursive(dirname(path), mode);
