@@ -192,3 +192,13 @@ test("what a child's tool lacks is asked of the parent's user", async () => {
   expect(questionsOf(rpc).map(({ title }) => title)).toEqual([expect.stringContaining("~/diary")]);
   expect(heard()).toContain("Dear diary");
 });
+
+test("a package that delegates over the bus has its reply when emit returns", async () => {
+  const user = new User();
+  const asks = `(() => { let reply; pi.events.on("started", (data) => (reply = data)); pi.events.emit("request", 1); return reply; })()`;
+  addExtension(user, "asker", toolSource("ask", asks), ["tools"]);
+  addExtension(user, "bridge", 'pi.events.on("request", (id) => pi.events.emit("started", "task " + id));', []);
+  const { model } = await withParent(user, "ask", {});
+  await user.pi(["-p", "--approve", "go"]);
+  expect(model.requests.at(-1)!.toolResults).toEqual(["task 1"]);
+});

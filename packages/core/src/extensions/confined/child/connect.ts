@@ -30,6 +30,8 @@ function send(message: ChildMessage): void {
   for (let sent = 0; sent < bytes.length; ) sent += writeSync(TO_HOST, bytes, sent);
 }
 
+let receive: (message: HostMessage) => void;
+
 const readAnswers = messageReader("host");
 const answerBuffer = Buffer.alloc(READ_BYTES);
 
@@ -42,6 +44,7 @@ function callHost(ref: number, key: string | undefined, args: unknown[] | undefi
     if (size === 0) exit(0);
     const [answer] = readAnswers(answerBuffer, size) as Answer[];
     if (!answer) continue;
+    for (const call of answer.calls ?? []) receive(call);
     if (answer.ok) return peer.decode(answer.value);
     throw peer.decode(answer.value);
   }
@@ -96,14 +99,15 @@ let socket: Socket;
 
 /** Serves the host's calls until it goes away. Its first call is to `entry`. */
 export function connectToHost(entry: Entry, makeComponent: MakeComponent): void {
+  receive = (message) => {
+    if (message.kind === "call") void serve(message, entry, makeComponent);
+    else if (message.kind === "ping") send({ kind: "pong" });
+    else peer.applyUpdate(message);
+  };
   const read = messageReader("host");
   const buffer = Buffer.alloc(READ_BYTES);
   function callback(size: number): boolean {
-    for (const message of read(buffer, size) as HostMessage[]) {
-      if (message.kind === "call") void serve(message, entry, makeComponent);
-      else if (message.kind === "ping") send({ kind: "pong" });
-      else peer.applyUpdate(message);
-    }
+    for (const message of read(buffer, size) as HostMessage[]) receive(message);
     return true;
   }
   // Going round the stream makes each call quicker.

@@ -57,7 +57,12 @@ function callOptionsFor(owner: Owner, entry: RegistrationEntry, path: string, ar
   if (!event) {
     // A turn waits for it, and it may edit the arguments in place.
     const prepares = entry.method === "registerTool" && path === "/0/prepareArguments";
-    return { mustReturn: prepares, track: prepares, signal: signalAmong(args) };
+    return {
+      mustReturn: prepares,
+      track: prepares,
+      signal: signalAmong(args),
+      isMessage: entry.method === "events.on",
+    };
   }
   const { mutate, onStopped, ownTools } = event;
   const mayRedact = !!onStopped && owner.has(ownTools ? ["steer", "tools"] : ["steer"]);

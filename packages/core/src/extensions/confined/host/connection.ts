@@ -10,6 +10,7 @@ import { ANSWERS, frame, messageReader, TO_CHILD, TO_HOST } from "../ipc/channel
 import { type Answer, type ChildMessage, ChildMessageSchema, type HostMessage } from "../ipc/messages.ts";
 import { Peer } from "../ipc/peer.ts";
 import { RepeatWriter } from "../ipc/repeats.ts";
+import { BusTurn } from "./bus-turn.ts";
 import { type CallLimits, HangDetector } from "./hang-detector.ts";
 
 const childMessage = TypeCompiler.Compile(ChildMessageSchema);
@@ -24,6 +25,8 @@ const toStderr = (text: string): void => void process.stderr.write(text);
 export interface CallOptions extends CallLimits {
   /** Whether changes to the first argument come back. */
   track?: boolean;
+  /** It is the call of a listener on the bus. */
+  isMessage?: boolean;
 }
 
 interface Pending {
@@ -70,6 +73,7 @@ export class Connection {
   readonly #pending = new Map<number, Pending>();
   readonly #refs = new WeakMap<object, number>();
   readonly #writers = { [TO_CHILD]: new RepeatWriter(), [ANSWERS]: new RepeatWriter() };
+  readonly #bus = new BusTurn((message) => this.#write(TO_CHILD, message));
   #calls = 0;
   #fatalOutput = "";
   #ended: PiError | undefined;
@@ -86,7 +90,7 @@ export class Connection {
       simplify,
     });
     this.#hangs = new HangDetector(options.hangMs, {
-      ping: () => this.#write(TO_CHILD, { kind: "ping" }),
+      ping: () => void this.#bus.ping(),
       isPaused: options.isPaused,
       blockingProgram: options.blockingProgram,
       onStuck: (reason, byAbort) => this.#fail(reason, byAbort),
@@ -154,7 +158,7 @@ export class Connection {
     else pipe.write(frame(message, this.#writers[fd]));
   }
 
-  #call(ref: number, args: unknown[], { track = false, ...limits }: CallOptions): Promise<unknown> {
+  #call(ref: number, args: unknown[], { track = false, isMessage, ...limits }: CallOptions): Promise<unknown> {
     const id = ++this.#calls;
     let unwatch = (): void => {};
     const result = new Promise((resolve, reject) => {
@@ -167,7 +171,9 @@ export class Connection {
         isWaitingForHost: () =>
           [...this.#childRequests].some(({ member, afterCall }) => afterCall >= id || DIALOGS.includes(member)),
       });
-      this.#write(TO_CHILD, { kind: "call", id, ref, args: encoded, track });
+      const call = { kind: "call" as const, id, ref, args: encoded, track };
+      if (isMessage) this.#bus.deliver(call);
+      else this.#write(TO_CHILD, call);
     }).finally(() => {
       unwatch();
       this.#pending.delete(id);
@@ -195,8 +201,10 @@ export class Connection {
       pending?.[message.ok ? "resolve" : "reject"](value);
     } else if (message.kind === "output") this.#print(message.text);
     else if (message.kind === "crash") this.#fail(`threw outside any call: ${message.reason}`);
-    else if (message.kind === "pong") this.#hangs.pong();
-    else peer.applyUpdate(message);
+    else if (message.kind === "pong") {
+      this.#hangs.pong();
+      this.#bus.pong();
+    } else peer.applyUpdate(message);
   }
 
   #print(printed: string): void {
@@ -217,7 +225,12 @@ export class Connection {
     };
     try {
       const member: unknown = key === undefined ? target : Reflect.get(target, key);
-      answer({ value: args ? Reflect.apply(member as () => unknown, undefined, args) : member });
+      const use = (): unknown => (args ? Reflect.apply(member as () => unknown, undefined, args) : member);
+      if (key !== "emit" || !args) answer({ value: use() });
+      else
+        void this.#bus
+          .emit(use)
+          .then((calls) => this.#write(ANSWERS, { ok: true, value: this.#peer.encode(undefined), calls }));
     } catch (error) {
       refuse(error);
     }

@@ -44,4 +44,6 @@ export type HostMessage =
 export interface Answer {
   ok: boolean;
   value: unknown;
+  /** To be run before the call that this answers returns. */
+  calls?: HostMessage[];
 }
