@@ -44,19 +44,26 @@ async function compare({ rounds, newSide }: Bench, turn: Turn): Promise<Row[]> {
 
 export const plainTurnRows = (bench: Bench) => compare(bench, { work: "One print-mode turn", goal: 0.5 });
 
-export const realPackageRows = (bench: Bench) =>
+const realPackages = (bench: Bench, turn: Turn, grant: string[]) =>
   compare(bench, {
-    work: "A turn with four real packages",
-    goal: 0.5,
+    ...turn,
     async prepare(side) {
       // These alone come from the registry of whoever runs the benchmark.
       const network = Object.entries(process.env).filter(([name]) => /^(NODE_EXTRA_CA_CERTS|\w+_proxy)$/i.test(name));
       const env = { ...side.env, ...Object.fromEntries(network), npm_config_userconfig: join(homedir(), ".npmrc") };
       const online = { ...side, env };
       for (const name of REAL_PACKAGES)
-        await timeRun(online, ["install", `npm:${name}`, ...(side.ours ? ["--global", "--yes"] : [])]);
+        await timeRun(online, ["install", `npm:${name}`, ...(side.ours ? ["--global", "--yes", ...grant] : [])]);
     },
   });
+
+export const realPackageRows = async (bench: Bench) => [
+  ...(await realPackages(bench, { work: "A turn with four real packages, full access", goal: 0.5 }, [
+    "--grant",
+    "full",
+  ])),
+  ...(await realPackages(bench, { work: "The same as installed by default, confined", goal: 0.6 }, [])),
+];
 
 export const toolCallRows = (bench: Bench) =>
   compare(bench, {
