@@ -17,9 +17,13 @@ export const PLAIN_CAPABILITIES = [
   "steer",
   "desktop",
   "agents",
+  "listen",
   "credentials",
   "full",
 ] as const;
+
+/** Commits and pushes. No wider grant includes it. */
+export const WRITE_GIT = "write:.git";
 
 export type PlainCapability = (typeof PLAIN_CAPABILITIES)[number];
 export type TargetKind = "net" | "env" | "read" | "write" | "exec" | "config";

@@ -1,4 +1,4 @@
-import { parseCapability, type TargetKind } from "./capability.ts";
+import { parseCapability, type TargetKind, WRITE_GIT } from "./capability.ts";
 import { matchesHost, zonesOfGrant } from "./host-name.ts";
 import { isSecretBelow } from "./secret-path.ts";
 
@@ -35,6 +35,7 @@ export function allows(granted: readonly string[], wanted: string): boolean {
   return granted.map(parseCapability).some(({ kind, target }) => {
     if (kind === "full") return true;
     if (!includesKind(kind, need.kind)) return false;
+    if (wanted === WRITE_GIT) return target === need.target;
     return target === undefined || TARGET_COVERS[kind](target, need.target ?? "");
   });
 }

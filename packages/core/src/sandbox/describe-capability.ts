@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { isInside, resolveUserPath } from "../base/paths.ts";
-import { type PlainCapability, parseCapability, type TargetKind } from "../capabilities/capability.ts";
+import { type PlainCapability, parseCapability, type TargetKind, WRITE_GIT } from "../capabilities/capability.ts";
 import { allows } from "../capabilities/compare.ts";
 import { configNameOf } from "../capabilities/config-name.ts";
 import { isSecretBelow } from "../capabilities/secret-path.ts";
@@ -37,6 +37,7 @@ const PLAIN: Record<PlainCapability, string> = {
   send: "send messages to the model, and fill the editor",
   desktop: "have pi open a web page, a file that it can read, or your editor",
   agents: "start child agents, which act on its prompts with the model's tools",
+  listen: "serve pages and sign-in callbacks to programs on this machine",
   steer: "rewrite prompts, tool calls and results, and send messages",
   credentials: "read your model keys and request headers",
   full: "do anything you can: files, keys, programs, the network",
@@ -118,6 +119,9 @@ const TARGETED: Record<TargetKind, (target: string, machine: Machine) => Descrip
 
 /** A capability in plain words. `all` is the list that it stands in. */
 export function describeCapability(capability: string, machine: Machine, all: readonly string[] = []): Description {
+  if (capability === WRITE_GIT) {
+    return { text: "commit, branch and push with git, but change no hook or setting", warning: machine.level !== "kernel" };
+  }
   const { kind, target } = parseCapability(capability);
   if (target === undefined) return { text: PLAIN[kind], warning: PLAIN_WARNINGS.includes(kind) };
   const described = TARGETED[kind](target, machine);

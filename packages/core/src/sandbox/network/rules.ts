@@ -82,6 +82,14 @@ export class NetRules {
     return this.#matching({ ...target, host: address }).some(({ pattern }) => pattern === address);
   }
 
+  /** The ports on this machine that are granted by number. */
+  loopbackTargets(): Required<Target>[] {
+    return this.#rules.flatMap(({ pattern: host, port }) => {
+      const isLoopback = isAddress(host) ? zoneOf(host) === "loopback" : host === "localhost";
+      return isLoopback && port ? { host, port } : [];
+    });
+  }
+
   #matching({ host, port }: Target): HostRule[] {
     const anyPort = (rule: HostRule): boolean => rule.port === undefined || port === undefined;
     return this.#rules.filter((rule) => matchesHost(rule.pattern, host) && (anyPort(rule) || rule.port === port));

@@ -1,0 +1,104 @@
+// What leads a sandbox's programs to its proxy: a listener that they can reach, and the variables that name it.
+import { once } from "node:events";
+import { type AddressInfo, createServer, type Server } from "node:net";
+import { messageOf } from "../../base/errors.ts";
+import { unbracketed } from "../../capabilities/host-name.ts";
+import { trustedPath } from "../environment.ts";
+import type { Sandbox } from "../sandbox.ts";
+import { type NetworkNamespace, openNamespace, type Place } from "./namespace.ts";
+import { type ProxyOptions, programProxy } from "./program-proxy.ts";
+import { NetRules } from "./rules.ts";
+
+const PROXY_PLACE = { host: "127.0.0.1", port: 0 };
+/** Each is read in lower case by some programs, and in upper case by others. */
+const inBothCases = (names: string[], value: string | undefined) =>
+  Object.fromEntries(names.flatMap((name) => [name, name.toUpperCase()]).map((name) => [name, value]));
+
+const placeOf = ({ host, port }: Place): Place => ({
+  host: host === "localhost" ? "127.0.0.1" : unbracketed(host),
+  port,
+});
+
+export function programNetwork(sandbox: Sandbox, options: ProxyOptions) {
+  const proxy = programProxy(options);
+  const servers: Server[] = [];
+  const relayed = new Set<string>();
+  let namespace: NetworkNamespace | undefined;
+  let port: number | undefined;
+  let obstacle: string | undefined;
+  let opening: Promise<void> | undefined;
+  let isClosed = false;
+
+  /** Go's programs, such as gh, never ask a proxy for a loopback host, and a database's client knows of none. */
+  function unrelayed(): Place[] {
+    if (!sandbox.kernel) return [];
+    const targets = new NetRules(sandbox.capabilities, process.env).loopbackTargets();
+    return targets.filter((target) => !relayed.has(`${target.host}:${target.port}`));
+  }
+
+  function relay(targets: Place[], listening: (Server | undefined)[]): void {
+    for (const [at, { host, port }] of targets.entries()) {
+      relayed.add(`${host}:${port}`);
+      const server = listening[at]?.on("connection", (socket) => proxy.relay(socket, host, port));
+      if (server) servers.push(server);
+    }
+  }
+
+  async function open(): Promise<void> {
+    const targets = unrelayed();
+    if (namespace) return relay(targets, await namespace.listen(targets.map(placeOf)).catch(() => []));
+    let server: Server | undefined;
+    if (sandbox.kernel) {
+      const places = [...targets.map(placeOf), PROXY_PLACE];
+      namespace = await openNamespace(sandbox.kernel.bubblewrap, trustedPath(sandbox.locations), places);
+      relay(targets, namespace.servers);
+      server = namespace.servers[targets.length];
+    } else {
+      server = createServer().unref();
+      await once(server.listen(PROXY_PLACE), "listening");
+    }
+    if (!server) throw new Error("pi could not listen on their loopback");
+    servers.push(server.on("connection", proxy.accept).on("error", () => {}));
+    port = (server.address() as AddressInfo).port;
+  }
+
+  function close(): void {
+    isClosed = true;
+    for (const server of servers.splice(0)) server.close();
+    namespace?.close();
+    proxy.close();
+  }
+
+  return {
+    /** Settles once a program can be connected. Nothing where it can be now. */
+    prepare(): Promise<void> | undefined {
+      if (obstacle || isClosed || (port && unrelayed().length === 0)) return undefined;
+      opening ??= open()
+        .catch((error) => {
+          obstacle = `The programs of ${sandbox.name} have no network here: ${messageOf(error)}`;
+        })
+        .finally(() => {
+          opening = undefined;
+          if (isClosed) close();
+        });
+      return opening;
+    },
+
+    /** For one program. `end` is called as it ends, and says what it could not reach. */
+    connect() {
+      if (!port || isClosed) return { variables: {}, end: (): string[] => (obstacle ? [obstacle] : []) };
+      const { credentials, end } = proxy.login();
+      const url = `http://${credentials}@${PROXY_PLACE.host}:${port}`;
+      const variables: Record<string, string | undefined> = {
+        ...inBothCases(["http_proxy", "https_proxy"], url),
+        ...inBothCases(["all_proxy", "no_proxy"], undefined),
+        // For `proxy-preload.ts`, where a program takes the others away.
+        PI_PROXY: url,
+        // Otherwise git makes each request twice, first without them.
+        GIT_HTTP_PROXY_AUTHMETHOD: "basic",
+      };
+      return { variables, enter: namespace?.enter, end };
+    },
+    close,
+  };
+}
