@@ -8,6 +8,7 @@ export const TEMPLATES = {
   provider: "a model provider",
   skill: "a skill, with no code",
   service: "a client of a web service: Jira",
+  github: "tools that commit, push and open a pull request",
 };
 
 export type TemplateName = keyof typeof TEMPLATES;

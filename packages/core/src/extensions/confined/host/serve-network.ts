@@ -1,9 +1,11 @@
-import { readFileSync } from "node:fs";
-import { Socket } from "node:net";
+import { once } from "node:events";
+import { type AddressInfo, type Server, Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import { systemError, tryOrUndefined } from "../../../base/errors.ts";
+import { systemError } from "../../../base/errors.ts";
 import { isRecord } from "../../../base/record.ts";
-import type { Allowance } from "../../../capabilities/allowance.ts";
+import { type Allowance, Waiting } from "../../../capabilities/allowance.ts";
+import { deny } from "../../../capabilities/denial.ts";
+import { readAuthorities } from "../../../sandbox/network/authorities.ts";
 import type { Dialled, DialRequest } from "../../../sandbox/network/dial.ts";
 import type { NetworkFilter } from "../../../sandbox/network/filter.ts";
 import type { Target } from "../../../sandbox/network/rules.ts";
@@ -11,12 +13,15 @@ import {
   type Endpoint,
   type Failure,
   type HostNetwork,
+  type Listening,
   type LookupEvent,
   MAX_WRITE_BYTES,
+  type ServerEvent,
   type SocketEvent,
 } from "../ipc/network.ts";
 
 const MAX_OPEN = 512;
+const MAX_SERVERS = 32;
 const CONNECT_MS = 30_000;
 const NOWHERE = { address: "0.0.0.0", family: 4, port: 0 };
 
@@ -25,7 +30,7 @@ interface NetworkOptions {
   allowance: Allowance;
   fallbackProxy: string | undefined;
   /** Calls a function of the child's, and waits for nothing. */
-  tell(listener: object, event: SocketEvent | LookupEvent): void;
+  tell(listener: object, event: SocketEvent | ServerEvent | LookupEvent): void;
   connectMs?: number;
 }
 
@@ -33,17 +38,19 @@ interface Open {
   tell(event: SocketEvent): void;
   dialling: AbortController;
   stream?: Duplex;
+  /** A connection to a server, until the child takes it. */
+  arrived?: Socket;
   sending?: boolean;
 }
 
 const isFamily = (value: unknown): boolean => value === 0 || value === 4 || value === 6;
+const isPort = (value: unknown): boolean => typeof value === "number" && value === (value & 0xffff);
 const isHost = (value: unknown): boolean => typeof value === "string" && value.length <= 1024;
 
 function isDialRequest(value: unknown): value is DialRequest {
   if (!isRecord(value)) return false;
   const { host, port, family, secure } = value;
-  const isPort = typeof port === "number" && Number.isInteger(port) && port >= 0 && port <= 65535;
-  return isHost(host) && isPort && isFamily(family) && typeof secure === "boolean";
+  return isHost(host) && isPort(port) && isFamily(family) && typeof secure === "boolean";
 }
 
 function check(valid: boolean): asserts valid {
@@ -65,10 +72,10 @@ function endpoints({ stream, proxied }: Dialled, port: number): { remote: Endpoi
   };
 }
 
-/** Node has already warned of a file that it cannot read, and goes on without it. */
-function readAuthorities(file: string): string {
-  const text = tryOrUndefined(() => readFileSync(file, "utf8"));
-  return text?.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g)?.join("\n") ?? "";
+async function dialOwn({ address: host, port }: AddressInfo): Promise<Socket> {
+  const socket = new Socket({ allowHalfOpen: true }).connect({ host, port, noDelay: true }).unref();
+  await once(socket, "connect");
+  return socket;
 }
 
 /** The network of one confined process. Every argument comes from that process, and none is trusted. */
@@ -80,7 +87,9 @@ export function serveNetwork(options: NetworkOptions): {
 } {
   const { name, allowance, fallbackProxy, connectMs = CONNECT_MS } = options;
   const sockets = new Map<number, Open>();
+  const servers = new Map<number, Server>();
   let lastId = 0;
+  let [hasListened, isClosed] = [false, false];
   /** Lookups and dials. They cannot be called off, so they count until they end. */
   let underWay = 0;
   let filter: NetworkFilter | undefined;
@@ -105,6 +114,9 @@ export function serveNetwork(options: NetworkOptions): {
     sockets.delete(id);
     open?.dialling.abort();
     open?.stream?.destroy();
+    open?.arrived?.destroy();
+    servers.get(id)?.close();
+    servers.delete(id);
   }
 
   function fail(id: number, error: unknown): void {
@@ -116,17 +128,50 @@ export function serveNetwork(options: NetworkOptions): {
     const late = (): void => fail(id, systemError("ETIMEDOUT", `connect ETIMEDOUT ${request.host}:${request.port}`));
     let timer: NodeJS.Timeout | undefined;
     open.dialling.signal.addEventListener("abort", () => clearTimeout(timer));
+    const own = sockets.size <= MAX_OPEN && ownServer(request);
+    if (own) return attach(id, open, { stream: await dialOwn(own), proxied: false }, own.port);
     const dialled = await limited(request, async (filter) => {
       timer = setTimeout(late, connectMs).unref();
       const { dial } = await import("../../../sandbox/network/dial.ts");
       return dial(request, filter, fallbackProxy, open.dialling.signal);
     });
     clearTimeout(timer);
+    attach(id, open, dialled, request.port);
+  }
+
+  /** Calling itself takes no grant of a host. */
+  function ownServer({ host, port }: DialRequest): AddressInfo | undefined {
+    const addresses = [...servers.values()].map((server) => server.address() as AddressInfo);
+    return addresses.find((each) => each.port === port && (host === "localhost" || host === each.address));
+  }
+
+  async function listen(host: string, port: number, listener: object): Promise<Listening> {
+    const { listenDenial, listenOnLoopback } = await import("../../../sandbox/network/listen.ts");
+    const lack = () => listenDenial(name, allowance.capabilities, host, port);
+    await allowance.request(lack);
+    const denial = lack();
+    if (denial) throw deny(denial);
+    const server = await listenOnLoopback(host, port);
+    if (isClosed || servers.size >= MAX_SERVERS) {
+      server.close();
+      throw systemError("EMFILE", `${name} has ${MAX_SERVERS} servers, the most that a confined extension may`);
+    }
+    servers.set(++lastId, server);
+    server.on("connection", (arrived) => {
+      if (sockets.size >= MAX_OPEN) return void arrived.destroy();
+      sockets.set(++lastId, { tell() {}, dialling: new AbortController(), arrived: arrived.on("error", () => {}).unref() });
+      options.tell(listener, { kind: "connection", id: lastId });
+    });
+    const { address, family, port: chosen } = server.address() as AddressInfo;
+    return { kind: "listening", id: lastId, local: { address, family: family === "IPv6" ? 6 : 4, port: chosen } };
+  }
+
+  function attach(id: number, open: Open, dialled: Dialled, port: number): void {
     const { stream } = dialled;
     stream.on("error", (error) => fail(id, error));
     if (!sockets.has(id)) return void stream.destroy();
     open.stream = stream;
-    open.tell({ kind: "connect", ...endpoints(dialled, request.port) });
+    open.tell({ kind: "connect", ...endpoints(dialled, port) });
     stream.pause().on("end", () => open.tell({ kind: "end" }));
     stream.on("data", (bytes: Buffer) => {
       stream.pause();
@@ -158,6 +203,25 @@ export function serveNetwork(options: NetworkOptions): {
       connect(id, open, request).catch((error) => fail(id, error));
       return id;
     },
+    listen(host, port, listener) {
+      check(isHost(host) && isPort(port) && typeof listener === "function");
+      hasListened = true;
+      let outcome: Listening;
+      const settled = listen(host, port, listener)
+        .catch(failure)
+        .then((result) => {
+          outcome = result;
+        });
+      // The connection takes the wait out of the result.
+      return new Waiting(settled, () => outcome) as unknown as Listening;
+    },
+    accept(id, listener) {
+      const open = sockets.get(id);
+      check(typeof listener === "function" && open?.arrived !== undefined && !open.stream);
+      open.tell = (event) => options.tell(listener, event);
+      attach(id, open, { stream: open.arrived, proxied: false }, open.arrived.remotePort ?? 0);
+      return id;
+    },
     read: (id) => void sockets.get(id)?.stream?.resume(),
     write(id, bytes) {
       check(bytes instanceof Uint8Array && bytes.length <= MAX_WRITE_BYTES);
@@ -178,10 +242,14 @@ export function serveNetwork(options: NetworkOptions): {
     },
     extraAuthorities: authorities ? () => readAuthorities(authorities) : undefined,
   };
+  function closeAll(): void {
+    isClosed = true;
+    for (const id of [...sockets.keys(), ...servers.keys()]) close(id);
+  }
   return {
     network,
-    used: () => filter !== undefined,
-    isOpen: () => sockets.size > 0,
-    close: () => [...sockets.keys()].forEach(close),
+    used: () => filter !== undefined || hasListened,
+    isOpen: () => sockets.size + servers.size > 0,
+    close: closeAll,
   };
 }

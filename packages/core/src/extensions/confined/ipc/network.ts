@@ -25,17 +25,30 @@ export type SocketEvent =
   | { kind: "sent" }
   | Failure;
 
+/** A connection has come, for `accept` or `close`. */
+export interface ServerEvent {
+  kind: "connection";
+  id: number;
+}
+
+export type Listening = { kind: "listening"; id: number; local: Endpoint } | Failure;
+
 export type LookupEvent = { kind: "found"; addresses: Address[] } | Failure;
 
 /** What the host does for a child. Each call returns at once, and its outcome comes as an event. */
 export interface HostNetwork {
   /** Returns the socket's id. */
   dial(request: DialRequest, listener: (event: SocketEvent) => void): number;
+  /** This one returns once the port is open, since code may ask for its number at once. */
+  listen(host: string, port: number, listener: (event: ServerEvent) => void): Listening;
+  /** Returns `id`. */
+  accept(id: number, listener: (event: SocketEvent) => void): number;
   /** Asks for one `data` event. */
   read(id: number): void;
   write(id: number, bytes: Uint8Array): void;
   end(id: number): void;
   keepAlive(id: number, seconds: number): void;
+  /** A socket or a server. */
   close(id: number): void;
   lookup(host: string, family: number, listener: (event: LookupEvent) => void): void;
   /** The user's extra certificate authorities, as PEM. Absent where there are none, or nothing may be dialled. */

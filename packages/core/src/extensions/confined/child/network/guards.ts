@@ -1,4 +1,4 @@
-import { Server, Socket } from "node:net";
+import { Socket } from "node:net";
 
 /** Makes the denial of something that no grant short of `full` allows. */
 export type Refuse = (use: string) => Error;
@@ -55,6 +55,5 @@ export function guardNetwork(refuse: Refuse): void {
   forbid(dns.promises, /^lookupService$/, "a direct DNS query", true);
 
   // These would reach the handles only on a later turn, where the extension could not catch the denial.
-  forbid(Server.prototype, /^listen$/, "listening for connections");
   forbid(process.getBuiltinModule("node:dgram").Socket.prototype, /^(bind|connect|send)$/, "UDP");
 }

@@ -14,6 +14,8 @@ interface ConnectRequest {
   oncomplete(status: number, handle: object, request: object, readable: boolean, writable: boolean): void;
 }
 
+type Connected = (error: Error | undefined, remote?: Endpoint) => void;
+
 /** A write's pieces, or the shutdown. */
 interface Sending {
   pieces: Uint8Array[] | undefined;
@@ -35,7 +37,7 @@ export function newNativeStream(): NativeStream {
 
 export const errorOf = ({ error, details }: Failure): Error => Object.assign(error, details);
 
-function describe(endpoint: Endpoint | undefined, into: object): number {
+export function describe(endpoint: Endpoint | undefined, into: object): number {
   if (endpoint) Object.assign(into, { ...endpoint, family: `IPv${endpoint.family}` });
   return 0;
 }
@@ -92,7 +94,16 @@ export class HostHandle {
   }
 
   /** After a failure it may be called again, with another host. */
-  dial(request: DialRequest, done: (error: Error | undefined, remote?: Endpoint) => void): void {
+  dial(request: DialRequest, done: Connected): void {
+    this.#open((listener) => this.#network.dial(request, listener), done);
+  }
+
+  /** Takes a connection that has come to a server. */
+  accept(id: number, done: Connected): void {
+    this.#open((listener) => this.#network.accept(id, listener), done);
+  }
+
+  #open(start: (listener: (event: SocketEvent) => void) => number, done: Connected): void {
     if (this.#closed) return;
     const receive = (event: SocketEvent): void => {
       if (this.#closed) return;
@@ -111,7 +122,7 @@ export class HostHandle {
       }
     };
     // A turn of its own for each event, as from a real socket: what a listener throws must not be taken for our answer.
-    this.#id = this.#network.dial(request, (event) => void setImmediate(receive, event));
+    this.#id = start((event) => void setImmediate(receive, event));
   }
 
   #setReading(reading: boolean): number {

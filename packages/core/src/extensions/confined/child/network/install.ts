@@ -3,6 +3,7 @@ import type { HostNetwork } from "../../ipc/network.ts";
 import { explainFetchDenials } from "./denied-cause.ts";
 import { guardNetwork, type Refuse } from "./guards.ts";
 import { divertLookups } from "./lookup.ts";
+import { divertServers } from "./servers.ts";
 import { divertSockets } from "./sockets.ts";
 
 interface NativeContext {
@@ -31,6 +32,7 @@ export function installNetwork(name: string, network: HostNetwork): void {
   const refuse: Refuse = (use) => deny({ name, capability: "full", use });
   guardNetwork(refuse);
   divertSockets(network, refuse);
+  divertServers(network, refuse);
   divertLookups(network);
   explainFetchDenials();
   if (network.extraAuthorities) trustExtraAuthorities(network.extraAuthorities);
