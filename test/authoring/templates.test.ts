@@ -47,6 +47,7 @@ const USES: Record<string, { args: string[]; step?: object; sees: RegExp }> = {
   guard: { args: ["-p", "Go"], step: call("read", { path: ".env" }), sees: /holds secrets/ },
   provider: { args: ["--list-models", "acme"], sees: /acme-large/ },
   skill: { args: ["-p", "/skill:release-notes"], sees: /Find the last release/ },
+  github: { args: ["-p", "Go"], step: call("github_pull_request", { title: "A" }), sees: /GITHUB_TOKEN is not set/ },
   service: { args: ["-p", "Go"], step: call("jira_issue", { key: "A-1" }), sees: /JIRA_URL is not set/ },
 };
 

@@ -241,7 +241,7 @@ describe.for(SETUPS)("at level $level on Node $node", ({ level, node }) => {
       "a DNS query with a callback": [`${resolver("dns.Resolver")} r.resolve4("named.test", () => {})`, full],
       "a reverse lookup": ['return dns.promises.lookupService("127.0.0.1", 80)', full],
       UDP: [`dgram.createSocket("udp4").send("x", ${udp.address().port}, "127.0.0.1")`, full],
-      listening: ['http.createServer().listen(0, "127.0.0.1")', full],
+      listening: ['await once(http.createServer().listen(0, "127.0.0.1"), "listening")', needs("listen")],
       "a Unix socket": [`return body(http.get({ socketPath: ${JSON.stringify(path)} }))`, full],
       "Node's bindings": ['process.binding("cares_wrap")', full],
       "a TCP handle": [`new tls.TLSSocket()._handle._parent.connect({}, "127.0.0.1", ${other.port})`, full],

@@ -141,7 +141,6 @@ function readPackage(dir: string, entries: readonly string[]): Scan {
       const key = [certainty, needs, what, optional].join("\n");
       if (needs.length === 0 || recorded.has(key)) return;
       recorded.add(key);
-      if (needs[0] === "listen" && !tryOrUndefined(() => normalizeCapabilities(needs))) return;
       const use = { needs: needs.map(normalizeNeed), certainty, what, where: placeOf(at), ownTools, optional };
       found.push([at.start, use]);
     };

@@ -30,9 +30,11 @@ function isGenuine({ root, gitDir, commonDir }: Repository): boolean {
   return isListed && leadsTo(textOf(join(gitDir, "gitdir")), join(root, ".git"));
 }
 
-export function projectRepository({ locations: { gitRoot } }: Sandbox): Repository | undefined {
-  const repository = gitRoot && !containsHome(gitRoot) ? repositoryAt(gitRoot) : undefined;
-  return repository && repository.root === real(gitRoot ?? "") && isGenuine(repository) ? repository : undefined;
+export function projectRepository({ locations }: Sandbox): Repository | undefined {
+  // It may have been made since pi started.
+  const root = real(locations.gitRoot ?? locations.projectRoot);
+  const repository = root && !containsHome(root) ? repositoryAt(root) : undefined;
+  return repository && repository.root === root && isGenuine(repository) ? repository : undefined;
 }
 
 /** The repository that git finds from `folder`, if that is the project's, or a submodule or worktree of it. */

@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { tryOrUndefined } from "../../base/errors.ts";
 import { readBytes } from "../../base/files.ts";
+import { realTarget } from "../../base/real-target.ts";
 import { isSecretName } from "../../capabilities/secret-path.ts";
 import { gitConfigView } from "../git-config-view.ts";
 import type { Bind } from "../mounts.ts";
@@ -128,6 +129,7 @@ export function stageGitFolder(folder: string, store: string, git: string) {
   /** What to put at `name`, given what others have done there meanwhile. Throws where both cannot hold. */
   function merged(name: string, made: Buffer | undefined): Buffer | undefined {
     const path = join(folder, name);
+    if ((tryOrUndefined(() => realTarget(path)) ?? path) !== path) throw new Error(`${path} is behind a link`);
     const [old, now] = [before.get(name), tryLstat(path)?.isFile() ? readBytes(path) : undefined];
     if (tryLstat(`${path}.lock`)) throw new Error(`another git process holds ${path}.lock`);
     if (same(old, now) || same(made, now) || OVERWRITTEN.test(name)) return made;
