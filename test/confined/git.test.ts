@@ -51,7 +51,9 @@ describe.for(LEVELS)("at %s", (level) => {
     user.env.GITHUB_PUSH_UNASKED = "1";
 
     expect((await succeeds(user, "-p", "Go")).stdout).toMatch(/Opened http.*\/pull\/1/);
-    expect(user.git(["log", "-1", "--format=%an <%ae> %s", "topic"], github.folder)).toBe("Test User <user@example.com> Add b");
+    expect(user.git(["log", "-1", "--format=%an <%ae> %s", "topic"], github.folder)).toBe(
+      "Test User <user@example.com> Add b",
+    );
     expect(user.git(["status", "--short", "--branch"])).toBe("## topic...origin/topic");
   });
 
@@ -82,13 +84,18 @@ describe.for(LEVELS)("at %s", (level) => {
     user.git(["add", "a"]);
     user.git(["-c", "core.editor=true", "rebase", "--continue"]);
     expect(user.git(["log", "--format=%s"])).toBe("Four\nTwo\nStart");
-    expect(await sh("git merge v1 && git cherry-pick --allow-empty --keep-redundant-commits v1 || git cherry-pick --abort")).toMatchObject(OK);
+    expect(
+      await sh("git merge v1 && git cherry-pick --allow-empty --keep-redundant-commits v1 || git cherry-pick --abort"),
+    ).toMatchObject(OK);
     expect(user.git(["fsck", "--no-dangling"])).toBe("");
 
     expect((await sh("git ls-remote ssh://git@127.0.0.1:1/a")).stderr).toContain("Use an https remote");
     expect((await sh("git ls-remote --get-url git@github.com:a/b")).stdout).toBe("https://github.com/a/b\n");
     for (const line of ["git config core.pager less", "git config --global user.name X", "git remote add b ../b"]) {
-      expect(await sh(line), line).toMatchObject({ code: "CAPABILITY_DENIED", stderr: expect.stringContaining('"full"') });
+      expect(await sh(line), line).toMatchObject({
+        code: "CAPABILITY_DENIED",
+        stderr: expect.stringContaining('"full"'),
+      });
     }
   });
 
@@ -144,8 +151,10 @@ describe("the kernel level", () => {
     for (const name of ["hooks", "info"]) rmSync(join(gitDir, name), { recursive: true });
     writeFiles(gitDir, { "modules/m/config": "" });
     const { sh } = startRunner(user, ALL);
-    const files = () => readdirSync(gitDir, { recursive: true, withFileTypes: true }).filter((each) => !each.isDirectory());
-    const state = () => files().map(({ parentPath, name }) => [parentPath, name, readFileSync(join(parentPath, name), "latin1")]);
+    const files = () =>
+      readdirSync(gitDir, { recursive: true, withFileTypes: true }).filter((each) => !each.isDirectory());
+    const state = () =>
+      files().map(({ parentPath, name }) => [parentPath, name, readFileSync(join(parentPath, name), "latin1")]);
     const before = state();
     const planted = `hooks/pre-commit config.worktree commondir info/attributes modules/m/config modules/n/hooks/x HEAD
       worktrees/w/config.worktree objects/info/alternates rebase-merge/git-rebase-todo rebase-merge/strategy sequencer/todo

@@ -28,10 +28,13 @@ test.for(SETUPS)("at $level on Node $node, a server is reached on loopback alone
   const rpc = startRpc(user);
   const address = await shown(rpc, "/serve [0]");
   expect(address).toMatch(/^127\.0\.0\.1:\d+$/);
-  for (const path of ["/callback?code=1", "/again"]) expect(await (await fetch(`http://${address}${path}`)).text()).toBe(path);
+  for (const path of ["/callback?code=1", "/again"])
+    expect(await (await fetch(`http://${address}${path}`)).text()).toBe(path);
   const body = "x".repeat(3_000_000);
   expect((await (await fetch(`http://${address}`, { method: "POST", body })).text()).length).toBe(body.length);
-  expect(await new Promise((failed) => new WebSocket(`ws://${address}`).on("error", failed))).toMatchObject({ message: expect.stringContaining("418") });
+  expect(await new Promise((failed) => new WebSocket(`ws://${address}`).on("error", failed))).toMatchObject({
+    message: expect.stringContaining("418"),
+  });
   expect(await shown(rpc, "/itself")).toBe("/own");
   expect(await shown(rpc, "/stop")).toBe("closed");
   await expect(fetch(`http://${address}`)).rejects.toThrow();

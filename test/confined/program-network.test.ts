@@ -18,41 +18,50 @@ const FETCH = `fetch(process.argv[1]).then((reply) => reply.text(), ({ cause }) 
   .then((text) => process.stdout.write(text))`;
 const PROGRAMS = ["exec:curl", "exec:node", "exec:sh", "exec:python3"];
 
-test.for(SETUPS)("at $level on Node $node, programs reach granted hosts and no others", async ({ level, node }, context) => {
-  for (const program of ["curl", "python3"]) needsProgram(context, program);
-  const { file, ...trusted } = certificate();
-  const [plain, other, secure] = [await web(), await web(), await listen(https.createServer(trusted, answer))];
-  const greeter = await listen(net.createServer((socket) => socket.write("hi ") && socket.pipe(socket)));
-  const user = confine(context, new User(), level, node);
-  user.env.NODE_EXTRA_CA_CERTS = file;
-  const hosts = [`net:127.0.0.1:${plain.port}`, `net:localhost:${secure.port}`, `net:127.0.0.1:${greeter.port}`];
-  const { run, sh } = startRunner(user, [...PROGRAMS, ...hosts]);
-  const ownNode = user.node ?? process.execPath;
+test.for(SETUPS)(
+  "at $level on Node $node, programs reach granted hosts and no others",
+  async ({ level, node }, context) => {
+    for (const program of ["curl", "python3"]) needsProgram(context, program);
+    const { file, ...trusted } = certificate();
+    const [plain, other, secure] = [await web(), await web(), await listen(https.createServer(trusted, answer))];
+    const greeter = await listen(net.createServer((socket) => socket.write("hi ") && socket.pipe(socket)));
+    const user = confine(context, new User(), level, node);
+    user.env.NODE_EXTRA_CA_CERTS = file;
+    const hosts = [`net:127.0.0.1:${plain.port}`, `net:localhost:${secure.port}`, `net:127.0.0.1:${greeter.port}`];
+    const { run, sh } = startRunner(user, [...PROGRAMS, ...hosts]);
+    const ownNode = user.node ?? process.execPath;
 
-  for (const url of [`http://127.0.0.1:${plain.port}/`, `https://localhost:${secure.port}/`]) {
-    for (const words of [["curl", "-sS"], ["python3", "-c", PYTHON], [ownNode, "-e", FETCH]]) {
-      expect(await run(...words, url), `${words[0]} ${url}`).toMatchObject({ code: 0, stdout: "hello", stderr: "" });
+    for (const url of [`http://127.0.0.1:${plain.port}/`, `https://localhost:${secure.port}/`]) {
+      for (const words of [
+        ["curl", "-sS"],
+        ["python3", "-c", PYTHON],
+        [ownNode, "-e", FETCH],
+      ]) {
+        expect(await run(...words, url), `${words[0]} ${url}`).toMatchObject({ code: 0, stdout: "hello", stderr: "" });
+      }
     }
-  }
-  const echoed = `head -c 3000000 /dev/zero | curl -sS --data-binary @- http://127.0.0.1:${plain.port}/ | wc -c`;
-  expect((await sh(echoed)).stdout).toBe("3000000\n");
-  const raw = `require("net").connect(${greeter.port}, "127.0.0.1").end("there").pipe(process.stdout)`;
-  expect((await run(ownNode, "-e", raw)).stdout).toBe("hi there");
-  const itself = `const server = require("http").createServer((_, response) => response.end("own")).listen(0, "127.0.0.1", async () => {
+    const echoed = `head -c 3000000 /dev/zero | curl -sS --data-binary @- http://127.0.0.1:${plain.port}/ | wc -c`;
+    expect((await sh(echoed)).stdout).toBe("3000000\n");
+    const raw = `require("net").connect(${greeter.port}, "127.0.0.1").end("there").pipe(process.stdout)`;
+    expect((await run(ownNode, "-e", raw)).stdout).toBe("hi there");
+    const itself = `const server = require("http").createServer((_, response) => response.end("own")).listen(0, "127.0.0.1", async () => {
     console.log(await (await fetch("http://127.0.0.1:" + server.address().port)).text()); process.exit(); })`;
-  expect((await run(ownNode, "-e", itself)).stdout).toBe("own\n");
-  // As Go's programs do for a loopback host.
-  expect((await run("curl", "-sS", "--noproxy", "*", `http://127.0.0.1:${plain.port}/`)).stdout).toBe("hello");
+    expect((await run(ownNode, "-e", itself)).stdout).toBe("own\n");
+    // As Go's programs do for a loopback host.
+    expect((await run("curl", "-sS", "--noproxy", "*", `http://127.0.0.1:${plain.port}/`)).stdout).toBe("hello");
 
-  const needs = `ext needs the capability "net:127.0.0.1:${other.port}"`;
-  expect(await run("curl", "-sS", `https://127.0.0.1:${other.port}/`)).toMatchObject({
-    code: 56,
-    stderr: expect.stringContaining(needs),
-  });
-  expect((await run("curl", "-sS", `http://127.0.0.1:${other.port}/`)).stdout).toContain(needs);
-  expect((await run(ownNode, "-e", FETCH, `http://127.0.0.1:${other.port}/`)).stdout).toContain(`CAPABILITY_DENIED ${needs}`);
-  expect(other.sockets).toEqual([]);
-});
+    const needs = `ext needs the capability "net:127.0.0.1:${other.port}"`;
+    expect(await run("curl", "-sS", `https://127.0.0.1:${other.port}/`)).toMatchObject({
+      code: 56,
+      stderr: expect.stringContaining(needs),
+    });
+    expect((await run("curl", "-sS", `http://127.0.0.1:${other.port}/`)).stdout).toContain(needs);
+    expect((await run(ownNode, "-e", FETCH, `http://127.0.0.1:${other.port}/`)).stdout).toContain(
+      `CAPABILITY_DENIED ${needs}`,
+    );
+    expect(other.sockets).toEqual([]);
+  },
+);
 
 describe.for(LEVELS)("at %s", (level) => {
   test("a program's first use of a host is a question, and the same connection goes on", async (context) => {
@@ -85,6 +94,7 @@ describe.for(LEVELS)("at %s", (level) => {
     const address = `http://me:hunter2@127.0.0.1:${proxy.port}`;
     const resolver = `--require ${join(import.meta.dirname, "../support/resolver.cjs")}`;
     Object.assign(user.env, { HTTP_PROXY: address, HTTPS_PROXY: address, SSL_CERT_FILE: file, NODE_OPTIONS: resolver });
+    user.env.LOOKUPS = join(user.root, "lookups");
     const { sh } = startRunner(user, ["exec:sh", "env:*", "net:jira.test"]);
     const { stdout } = await sh(`curl -sS http://jira.test:${plain.port}/ https://jira.test:${secure.port}/; env`);
     expect(stdout).toMatch(/^hellohello/);
@@ -100,7 +110,10 @@ test("pi's proxy serves nobody but a program that is running", async (context) =
   for (const headers of [{}, { "proxy-authorization": `Basic ${btoa(`${proxy.username}:${proxy.password}`)}` }]) {
     const to = { host: proxy.hostname, port: proxy.port, headers };
     const [reply] = await once(http.get({ ...to, path: `http://127.0.0.1:${port}/` }), "response");
-    const [refusal] = await once(http.request({ ...to, method: "CONNECT", path: `127.0.0.1:${port}` }).end(), "connect");
+    const [refusal] = await once(
+      http.request({ ...to, method: "CONNECT", path: `127.0.0.1:${port}` }).end(),
+      "connect",
+    );
     expect([reply.statusCode, refusal.statusCode]).toEqual([407, 407]);
   }
   expect(sockets).toEqual([]);

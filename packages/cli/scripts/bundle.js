@@ -113,7 +113,11 @@ const { metafile, outputFiles } = await build({
 // A confined extension's first call waits for its program, which starts soonest as one file.
 await build({
   absWorkingDir: root,
-  entryPoints: { confined: "src/confined.ts", "code-cache": "../core/src/base/code-cache.ts" },
+  entryPoints: {
+    confined: "src/confined.ts",
+    "code-cache": "../core/src/base/code-cache.ts",
+    "proxy-preload": "../core/src/sandbox/network/proxy-preload.ts",
+  },
   outdir,
   outExtension: { ".js": ".cjs" },
   plugins: [sharedCodeCache],

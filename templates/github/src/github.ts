@@ -16,7 +16,8 @@ export function account(): { server: URL; token: string } {
 /** The `owner/name` in a remote's address, be it https or ssh. */
 export function repositoryIn(remote: string): string {
   const { hostname } = account().server;
-  const [, host, name] = /^(?:\w+:\/\/)?(?:[^@/]+@)?([^:/]+)(?::\d+)?[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(remote) ?? [];
+  const [, host, name] =
+    /^(?:\w+:\/\/)?(?:[^@/]+@)?([^:/]+)(?::\d+)?[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(remote) ?? [];
   if (host !== hostname || !name) throw new Error(`The remote origin is no repository on ${hostname}.`);
   return name;
 }

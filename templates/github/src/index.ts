@@ -62,7 +62,12 @@ export default (pi: ExtensionAPI) => {
         `credential.${origin}.helper=${CREDENTIAL_HELPER}`,
       ];
       await git([...settings.flatMap((each) => ["-c", each]), "push", "--set-upstream", "origin", "HEAD"], signal);
-      const pull = await request<{ html_url: string }>(`repos/${repository}/pulls`, signal, { title, body, head, base });
+      const pull = await request<{ html_url: string }>(`repos/${repository}/pulls`, signal, {
+        title,
+        body,
+        head,
+        base,
+      });
       return { content: [{ type: "text", text: `Opened ${pull.html_url}` }], details: { url: pull.html_url } };
     },
   });

@@ -120,7 +120,10 @@ const TARGETED: Record<TargetKind, (target: string, machine: Machine) => Descrip
 /** A capability in plain words. `all` is the list that it stands in. */
 export function describeCapability(capability: string, machine: Machine, all: readonly string[] = []): Description {
   if (capability === WRITE_GIT) {
-    return { text: "commit, branch and push with git, but change no hook or setting", warning: machine.level !== "kernel" };
+    return {
+      text: "commit, branch and push with git, but change no hook or setting",
+      warning: machine.level !== "kernel",
+    };
   }
   const { kind, target } = parseCapability(capability);
   if (target === undefined) return { text: PLAIN[kind], warning: PLAIN_WARNINGS.includes(kind) };

@@ -49,7 +49,17 @@ export interface Mask {
   source?: string;
 }
 
+/** Shows `source`, or else the real `path`, over whatever the rules show there. */
+export interface Bind {
+  path: string;
+  source?: string;
+  access: "read" | "write";
+}
+
 interface BubblewrapPlan {
+  binds?: readonly Bind[];
+  /** It is started in a network namespace that was made for it, and stays there. */
+  keepsNetwork?: boolean;
   secrets?: readonly Mask[];
   /** Each exists, and is a real path. */
   rules: readonly FileRule[];
@@ -65,7 +75,12 @@ interface BubblewrapPlan {
 }
 
 /** For a file system that holds only what the plan names, each part at its usual path. */
-function mountOptions({ rules, spellings, system, folders, staged = [], secrets = [] }: BubblewrapPlan): string[] {
+function mountOptions(plan: BubblewrapPlan): string[] {
+  const { rules, spellings, system, folders, staged = [], binds = [] } = plan;
+  // The copy of a git folder has a config with no secret, which git must be able to replace.
+  const secrets = (plan.secrets ?? []).filter(
+    ({ path }) => !binds.some((each) => each.source && join(each.path, "config") === path),
+  );
   const mounts = rules.filter(({ path }) => !isVirtual(path));
   const present = system.filter((path) => existsSync(path));
   for (const path of present.map((each) => realpathSync.native(each)).sort()) {
@@ -92,6 +107,7 @@ function mountOptions({ rules, spellings, system, folders, staged = [], secrets 
   const all: (FileRule & { scratch?: string })[] = [
     ...mounts,
     ...staged.map((each) => ({ ...each, access: "write" as const })),
+    ...binds.map(({ path, source, access }) => ({ path, access, scratch: source })),
     ...secrets.map(({ path, source }): FileRule & { scratch?: string } => ({
       path,
       access: source ? "read" : "none",
@@ -127,5 +143,5 @@ export function bubblewrapOptions(plan: BubblewrapPlan): string[] {
   const settings = Object.entries(variables).flatMap(([name, value]) =>
     value === undefined ? ["--unsetenv", name] : ["--setenv", name, value],
   );
-  return [...ISOLATION, ...mountOptions(plan), ...settings];
+  return [...ISOLATION, ...(plan.keepsNetwork ? ["--share-net"] : []), ...mountOptions(plan), ...settings];
 }

@@ -1,3 +1,4 @@
+import type { ChildProcess } from "node:child_process";
 import { rm, statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { delimiter, resolve } from "node:path";
@@ -7,6 +8,7 @@ import { realTarget } from "../base/real-target.ts";
 import { type Denial, deny } from "../capabilities/denial.ts";
 import { fileRefusal } from "./file-refusal.ts";
 import { SYSTEM_PROGRAMS } from "./mounts.ts";
+import { type Access, type AccessOptions, programAccess } from "./program-access.ts";
 import { programFiles } from "./program-files.ts";
 import { programLookup } from "./program-lookup.ts";
 import { programSignals } from "./program-signals.ts";
@@ -19,17 +21,24 @@ import { keepStaged, type StagedFolder, stageMissingGrants } from "./staging.ts"
 const MAX_RUNNING = 64;
 
 /** Starts the user's installed programs in a sandbox. `stagingFolder` is one that no capability covers. */
-export function programRunner(sandbox: Sandbox, stagingFolder: string) {
+export function programRunner(sandbox: Sandbox, stagingFolder: string, options: AccessOptions) {
   const { name, locations, kernel, tmpDir } = sandbox;
+  const access = programAccess(sandbox, options);
   let running = 0;
 
   /** The first capability that a launch lacks. A program that does not exist lacks none. */
-  function denialOf(request: ProgramRequest, lookup = programLookup(sandbox, request)): Denial | undefined {
+  function denialOf(
+    request: ProgramRequest,
+    guesses: boolean,
+    lookup = programLookup(sandbox, request),
+  ): Denial | undefined {
     if (!lookup.program) return undefined;
     const folder = request.cwd === undefined ? undefined : realTarget(request.cwd);
     const unreadable = folder && fileRefusal(name, sandbox.permissions, "read", folder);
     const forFolder = unreadable ? { ...unreadable, use: `running a program in ${folder}` } : undefined;
-    return lookup.denial() ?? forFolder ?? variableDenial(sandbox, request.env);
+    return (
+      lookup.denial() ?? forFolder ?? variableDenial(sandbox, request.env) ?? access.denialOf(request, { guesses })
+    );
   }
 
   function folderFor({ cwd }: ProgramRequest): string {
@@ -54,14 +63,15 @@ export function programRunner(sandbox: Sandbox, stagingFolder: string) {
     }
   }
 
-  /** The same program, which fails where a write is lost, and says why after its own errors. */
-  function keepingWrites(program: RunningProgram, staged: StagedFolder[], command: string): RunningProgram {
+  /** The same program, which fails where a write is lost. After its own errors it says that, or which hosts it missed. */
+  function explaining(program: RunningProgram, end: Access["end"]): RunningProgram {
     const own = program.stdio[2] as Socket | null;
     const stderr = own?.pipe(new PassThrough(), { end: false }).on("close", () => own.destroy());
     const ownEnded = new Promise((ended) => own?.once("close", ended));
     const exited = program.exited.then((exit): Exit => {
-      const lost = staged.flatMap((each) => keepWrites(each, command));
-      void ownEnded.then(() => stderr?.end(lost.map((line) => `${line}\n`).join("")));
+      const { lost, unreached } = end();
+      const lines = exit.code === 0 ? lost : [...unreached, ...lost];
+      void ownEnded.then(() => stderr?.end(lines.map((line) => `${line}\n`).join("")));
       return lost.length > 0 && exit.code === 0 ? { code: 1, signal: null } : exit;
     });
     return { ...program, exited, stdio: program.stdio.map((pipe, fd) => (fd === 2 ? stderr : pipe)) };
@@ -82,17 +92,28 @@ export function programRunner(sandbox: Sandbox, stagingFolder: string) {
     const lookup = programLookup(sandbox, request);
     const { program, trusted, isItsOwn } = lookup;
     if (!program) throw missingProgram(request);
-    const denial = denialOf(request, lookup);
+    const denial = denialOf(request, false, lookup);
     if (denial) throw deny(denial);
 
     const cwd = folderFor(request);
-    const variables = { ...request.env, PATH: lookup.folders.join(delimiter) };
     const installed = kernel ? programFiles([program, ...lookup.related()], { folders: trusted, isItsOwn }) : [];
     const system = [...SYSTEM_PROGRAMS, ...installed];
     const staged = kernel ? stageMissingGrants(sandbox.permissions.rules, kernel.currentRules(), stagingFolder) : [];
-    const child = sandbox.spawn(program, request.args, { cwd, stdio: request.stdio, variables, system, staged });
-    child.on("error", () => {}).unref();
-    if (child.pid === undefined) throw systemError("EAGAIN", `The system could not start ${request.command}`);
+    const given = access.open(request, cwd);
+    function end(): ReturnType<Access["end"]> {
+      const { lost, unreached } = given.end();
+      return { lost: [...lost, ...staged.flatMap((each) => keepWrites(each, request.command))], unreached };
+    }
+    const variables = { ...request.env, ...given.variables, PATH: lookup.folders.join(delimiter) };
+    let child: ChildProcess;
+    try {
+      child = sandbox.spawn(program, request.args, { ...given, cwd, stdio: request.stdio, variables, system, staged });
+      child.on("error", () => {}).unref();
+      if (child.pid === undefined) throw systemError("EAGAIN", `The system could not start ${request.command}`);
+    } catch (error) {
+      end();
+      throw error;
+    }
 
     running++;
     const { kill, exitOf } = programSignals(child, kernel !== undefined);
@@ -105,9 +126,15 @@ export function programRunner(sandbox: Sandbox, stagingFolder: string) {
     const stdio = request.stdio.map((_, fd) => (child.stdio[fd] as Socket | null)?.on("error", () => {}).unref());
     // Node throws away what an ended child has written, unless somebody is reading it.
     Object.assign(child, { stdio: [] });
-    const started = { pid: child.pid, stdio, kill, exited };
-    return staged.length > 0 ? keepingWrites(started, staged, request.command) : started;
+    return explaining({ pid: child.pid, stdio, kill, exited }, end);
   }
 
-  return { denialOf: (request: ProgramRequest) => denialOf(request), start };
+  return {
+    /** What to ask the user for before a launch. */
+    denialOf: (request: ProgramRequest) => denialOf(request, true),
+    /** `start` must wait for what this returns. */
+    prepare: access.prepare,
+    start,
+    close: access.close,
+  };
 }

@@ -7,7 +7,7 @@ import { getAgentDir } from "../config/locations.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { confinedVariables } from "./environment.ts";
 import type { FileRule } from "./file-rules.ts";
-import { bubblewrapOptions, isRealPath, nodeFiles } from "./mounts.ts";
+import { type Bind, bubblewrapOptions, isRealPath, nodeFiles } from "./mounts.ts";
 import { type FilePermissions, resolvePermissions, type SandboxDescription } from "./permissions.ts";
 import { forgetProbe, probeKernel } from "./probe.ts";
 import { allMasks, nearestMasks } from "./secret-masks.ts";
@@ -27,6 +27,11 @@ export interface SpawnOptions {
   /** Files of the system that this program reads, beside the shared libraries. */
   system?: readonly string[];
   staged?: readonly StagedFolder[];
+  /** For this program, beside the sandbox's own. */
+  rules?: readonly FileRule[];
+  binds?: readonly Bind[];
+  /** The words that start it in the sandbox's network namespace. Without them it can make no socket. */
+  enter?: readonly string[];
 }
 
 /** `capabilities`, `permissions` and `env` change with `setCapabilities`. */
@@ -36,6 +41,7 @@ export interface Sandbox extends SandboxDescription {
   tmpDir: string;
   /** Absent below the `kernel` level, where only a program that enforces `permissions` on itself is held to them. */
   kernel?: {
+    bubblewrap: string;
     /** The rules whose paths existed at the start. */
     initialRules: FileRule[];
     /** Those that a process started now would have mounted. A granted path may have come or gone since the start. */
@@ -89,9 +95,10 @@ export async function createSandbox(description: SandboxDescription, settings: S
   const libraries = bubblewrap ? nodeFiles() : [];
 
   function spawn(program: string, args: string[], options: SpawnOptions): ChildProcess {
-    const { cwd, stdio, isMain, memoryMb, variables, system = [], staged } = options;
+    const { cwd, stdio, isMain, memoryMb, variables, system = [], staged, binds, enter } = options;
     const { permissions, env } = rights;
-    const kernelOptions = (rules = [...currentRules(), ...(isMain ? [] : (sandbox.servedRules?.() ?? []))]): string[] =>
+    const served = (): FileRule[] => (isMain ? [] : (sandbox.servedRules?.() ?? []));
+    const kernelOptions = (rules = [...currentRules(), ...served(), ...(options.rules ?? [])]): string[] =>
       bubblewrapOptions({
         rules,
         secrets: (isMain ? nearestMasks : allMasks)(rules, locations),
@@ -99,13 +106,15 @@ export async function createSandbox(description: SandboxDescription, settings: S
         system: [...libraries, ...system],
         folders: [locations.cwd, homedir()],
         staged,
+        binds,
+        keepsNetwork: enter !== undefined,
         variables,
       });
     const child = spawnSupervised(program, args, {
       cwd,
       env: bubblewrap ? env : { ...env, ...variables },
       stdio,
-      bubblewrap: bubblewrap ? { path: bubblewrap, options: [...kernelOptions(), "--chdir", cwd] } : undefined,
+      bubblewrap: bubblewrap ? { path: bubblewrap, options: [...kernelOptions(), "--chdir", cwd], enter } : undefined,
       memoryMb,
       leftover: isMain ? tmpDir : undefined,
     });
@@ -116,7 +125,7 @@ export async function createSandbox(description: SandboxDescription, settings: S
     return child.on("close", dispose);
   }
 
-  const kernel = bubblewrap ? { initialRules: rights.present, currentRules } : undefined;
+  const kernel = bubblewrap ? { bubblewrap, initialRules: rights.present, currentRules } : undefined;
   function setCapabilities(capabilities: readonly string[]): void {
     rights = rightsOf(capabilities);
     Object.assign(sandbox, { capabilities, permissions: rights.permissions, env: rights.env });

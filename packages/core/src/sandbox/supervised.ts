@@ -10,8 +10,8 @@ interface SupervisedOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
   stdio: IOType[];
-  /** Runs the program inside bubblewrap. */
-  bubblewrap?: { path: string; options: string[] };
+  /** Runs the program inside bubblewrap, and that after the words of `enter`, which lead into a network namespace. */
+  bubblewrap?: { path: string; options: string[]; enter?: readonly string[] };
   memoryMb?: number;
   /** A folder to delete once the process has ended. */
   leftover?: string;
@@ -53,6 +53,7 @@ export function spawnSupervised(program: string, args: string[], options: Superv
     "pi-confined",
     memoryMb ? `${memoryMb * 1024}` : "",
     leftover,
+    ...(bubblewrap?.enter ?? []),
     ...sandbox,
     program,
     ...args,
@@ -69,7 +70,7 @@ export function spawnSupervised(program: string, args: string[], options: Superv
       .unref();
   if (bubblewrap) {
     writeAndClose(pipe(OPTIONS), bubblewrap.options.map((option) => `${option}\0`).join(""));
-    writeAndClose(pipe(FILTER), socketFilter() ?? "");
+    writeAndClose(pipe(FILTER), socketFilter({ internet: bubblewrap.enter !== undefined }) ?? "");
   }
   return child.on("exit", () => {
     for (const fd of piped) pipe(fd).destroy();

@@ -16,7 +16,8 @@ export interface GitCommand {
 
 const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
 const WITH_VALUE = words("-C -c --git-dir --work-tree --namespace --config-env");
-const CHANGES_HISTORY = words(`add commit commit-tree fast-import fetch gc mktag mktree pack-refs prune push read-tree repack
+const CHANGES_HISTORY =
+  words(`add commit commit-tree fast-import fetch gc mktag mktree pack-refs prune push read-tree repack
   stage update-index update-ref write-tree`);
 const CHANGES_FILES = words("am cherry-pick merge mv pull rebase revert");
 /** Where they change nothing, these start no other program and use no network. */
@@ -113,7 +114,9 @@ export function gitUseOf({ command, args, env }: ProgramRequest, cwd: string): G
   const line = shellLineOf(command, args);
   const plain = line === undefined ? undefined : commandsOf(line);
   const isGuess = line !== undefined && !plain;
-  const written = plain ?? line?.split(/[;&|\n(){}`]/).map((part) => part.replace(/^\s*((then|do|else|if|\w+=\S*)\s+)*/, "").split(/\s+/));
+  const written =
+    plain ??
+    line?.split(/[;&|\n(){}`]/).map((part) => part.replace(/^\s*((then|do|else|if|\w+=\S*)\s+)*/, "").split(/\s+/));
   const all = written?.map((each) => each.map((word) => literalWord(word) ?? word)) ?? [[command, ...args]];
   let folder = env?.GIT_DIR ? undefined : cwd;
   const commands: GitCommand[] = [];
@@ -121,7 +124,8 @@ export function gitUseOf({ command, args, env }: ProgramRequest, cwd: string): G
     const name = basename(program, ".exe");
     if (name === "cd") folder = folder && rest[0] && !/[$~]/.test(rest[0]) ? resolve(folder, rest[0]) : undefined;
     else if (name === "git") commands.push(gitCommand(rest, folder));
-    else if (name === "gh" && rest[0] === "pr" && rest[1] === "checkout") commands.push(gitCommand(["checkout"], folder));
+    else if (name === "gh" && rest[0] === "pr" && rest[1] === "checkout")
+      commands.push(gitCommand(["checkout"], folder));
   }
   return { commands, isAll: !isGuess && commands.length === all.length, isGuess };
 }

@@ -7,9 +7,12 @@ export const COPIED_FOLDERS = ["refs", "logs", "reftable", "rebase-merge", "reba
 const ID = "[0-9a-f]{40}(?:[0-9a-f]{24})?";
 /** With any other `HEAD` git disowns the folder, and may take the working tree for a bare repository, config and all. */
 const REF = new RegExp(`^(${ID}|ref: refs/(?!.*\\.\\.)[^\\s:?*[\\\\^~]+)\\n?$`);
-const STEP = /^\s*($|#|(p|pick|revert|r|reword|e|edit|s|squash|f|fixup|d|drop|b|break|noop|l|label|t|reset|m|merge|u|update-ref)(\s|$))/;
+const STEP =
+  /^\s*($|#|(p|pick|revert|r|reword|e|edit|s|squash|f|fixup|d|drop|b|break|noop|l|label|t|reset|m|merge|u|update-ref)(\s|$))/;
 const STRATEGY = "(ort|recursive|resolve|octopus|ours|subtree)";
-const SEQUENCER_OPTION = new RegExp(`^(\\[options\\]|\\s*(?!strategy )[a-z-]+ = [\\w=-]*|\\s*strategy = ${STRATEGY}|)$`);
+const SEQUENCER_OPTION = new RegExp(
+  `^(\\[options\\]|\\s*(?!strategy )[a-z-]+ = [\\w=-]*|\\s*strategy = ${STRATEGY}|)$`,
+);
 
 const anything = (): boolean => true;
 const matches = (pattern: RegExp) => (content: Buffer) => pattern.test(content.toString());
@@ -42,7 +45,8 @@ export function isKept(name: string, content: Buffer | undefined): boolean {
 }
 
 /** What git leaves behind, and does as well without. */
-export const isLitter = (name: string): boolean => /\.lock$|^(MERGE_RR|gc\.(pid|log)|rr-cache\/.*|lfs\/(tmp|cache)\/.*)$/.test(name);
+export const isLitter = (name: string): boolean =>
+  /\.lock$|^(MERGE_RR|gc\.(pid|log)|rr-cache\/.*|lfs\/(tmp|cache)\/.*)$/.test(name);
 
 /** Of the configuration, only what a branch tracks. `remotes` are those that the user has set up. */
 export function isKeptSetting([key, value]: Setting, remotes: string[]): boolean {

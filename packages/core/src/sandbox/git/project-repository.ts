@@ -24,8 +24,10 @@ function repositoryAt(folder: string): Repository | undefined {
 /** A `.git` that a program or an archive has made may name any repository. A real worktree or submodule is named back. */
 function isGenuine({ root, gitDir, commonDir }: Repository): boolean {
   if (gitDir === commonDir && gitDir === join(root, ".git")) return true;
-  const leadsTo = (named: string | undefined, path: string): boolean => !!named && real(resolve(gitDir, named)) === path;
-  if (gitDir === commonDir) return leadsTo(/^\s*worktree = "?(.+?)"?$/m.exec(textOf(join(gitDir, "config")))?.[1], root);
+  const leadsTo = (named: string | undefined, path: string): boolean =>
+    !!named && real(resolve(gitDir, named)) === path;
+  if (gitDir === commonDir)
+    return leadsTo(/^\s*worktree = "?(.+?)"?$/m.exec(textOf(join(gitDir, "config")))?.[1], root);
   const isListed = resolve(gitDir, "..") === join(commonDir, "worktrees");
   return isListed && leadsTo(textOf(join(gitDir, "gitdir")), join(root, ".git"));
 }

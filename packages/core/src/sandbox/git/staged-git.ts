@@ -103,11 +103,17 @@ export function stageGitFolder(folder: string, store: string, git: string) {
     return join(home, "file");
   }
   const settingsIn = (content: Buffer | undefined): Setting[] =>
-    ask(["config", "--file", asFile(content), "--list", "-z"]).split("\0").filter(Boolean).map(settingOf);
+    ask(["config", "--file", asFile(content), "--list", "-z"])
+      .split("\0")
+      .filter(Boolean)
+      .map(settingOf);
   /** Without the times, which any `git status` renews, as an editor's does every few seconds. */
   const entriesIn = (index: Buffer | undefined): string | undefined =>
     index &&
-    ask(["-c", "core.fsmonitor=false", "ls-files", "--stage", "-t", "-z"], { GIT_DIR: folder, GIT_INDEX_FILE: asFile(index) });
+    ask(["-c", "core.fsmonitor=false", "ls-files", "--stage", "-t", "-z"], {
+      GIT_DIR: folder,
+      GIT_INDEX_FILE: asFile(index),
+    });
 
   /** Returns the keys that were not kept. */
   function keepSettings(config: Buffer | undefined): string[] {
@@ -116,7 +122,9 @@ export function stageGitFolder(folder: string, store: string, git: string) {
     const at = (settings: Setting[], key: string): Setting[] => settings.filter((each) => each[0] === key);
     const keys = [...new Set([...old, ...made].map(([key]) => key))];
     const changed = keys.filter((key) => JSON.stringify(at(old, key)) !== JSON.stringify(at(made, key)));
-    const kept = changed.filter((key) => key.startsWith("branch.") && at(made, key).every((each) => isKeptSetting(each, remotes)));
+    const kept = changed.filter(
+      (key) => key.startsWith("branch.") && at(made, key).every((each) => isKeptSetting(each, remotes)),
+    );
     const edit = (...args: string[]): string => ask(["config", "--file", join(folder, "config"), ...args]);
     for (const key of kept) {
       // It fails where there is no such key.
@@ -152,10 +160,13 @@ export function stageGitFolder(folder: string, store: string, git: string) {
     refused.push(...changed.filter((name) => name !== "config" && !kept.includes(name)));
     // A ref is packed before it is deleted, and deleted before a folder takes its name.
     const rank = (name: string): number => (name === "packed-refs" ? 0 : after.has(name) ? 2 : 1);
-    const writes = kept.sort((a, b) => rank(a) - rank(b)).map((name) => ({ name, content: merged(name, after.get(name)) }));
+    const writes = kept
+      .sort((a, b) => rank(a) - rank(b))
+      .map((name) => ({ name, content: merged(name, after.get(name)) }));
     return () => {
       for (const { name, content } of writes) {
-        if (content) writeLocked(join(folder, name), content, name === "index" ? tryLstat(join(scratch, name))?.mtime : undefined);
+        if (content)
+          writeLocked(join(folder, name), content, name === "index" ? tryLstat(join(scratch, name))?.mtime : undefined);
         else remove(folder, name);
       }
       const keys = changed.includes("config") ? keepSettings(after.get("config")) : [];

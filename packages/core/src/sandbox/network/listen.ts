@@ -9,7 +9,12 @@ function loopbackFor(host: string): string | undefined {
   return host === "::1" || (isIPv4(host) && host.startsWith("127.")) ? host : undefined;
 }
 
-export function listenDenial(name: string, capabilities: readonly string[], host: string, port: number): Denial | undefined {
+export function listenDenial(
+  name: string,
+  capabilities: readonly string[],
+  host: string,
+  port: number,
+): Denial | undefined {
   if (!loopbackFor(host)) return { name, capability: "full", use: "listening on another interface than loopback" };
   const use = `listening on ${port ? `port ${port}` : "a port"} of this machine`;
   return allows(capabilities, "listen") ? undefined : { name, capability: "listen", use };

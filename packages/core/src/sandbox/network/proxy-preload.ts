@@ -1,6 +1,15 @@
 // Loaded into every Node program that a sandbox starts, since Node's clients ignore the proxy variables. It is a
 // convenience, and no guard. It imports nothing of pi's, and must do no harm on a Node of any age.
-import { type AddressInfo, createConnection, isIP, isIPv6, type LookupFunction, Server, Socket, type TcpSocketConnectOpts } from "node:net";
+import {
+  type AddressInfo,
+  createConnection,
+  isIP,
+  isIPv6,
+  type LookupFunction,
+  Server,
+  Socket,
+  type TcpSocketConnectOpts,
+} from "node:net";
 
 interface ConnectRequest {
   oncomplete(status: number, handle: object, request: object, readable: boolean, writable: boolean): void;

@@ -159,7 +159,11 @@ export function serveNetwork(options: NetworkOptions): {
     servers.set(++lastId, server);
     server.on("connection", (arrived) => {
       if (sockets.size >= MAX_OPEN) return void arrived.destroy();
-      sockets.set(++lastId, { tell() {}, dialling: new AbortController(), arrived: arrived.on("error", () => {}).unref() });
+      sockets.set(++lastId, {
+        tell() {},
+        dialling: new AbortController(),
+        arrived: arrived.on("error", () => {}).unref(),
+      });
       options.tell(listener, { kind: "connection", id: lastId });
     });
     const { address, family, port: chosen } = server.address() as AddressInfo;

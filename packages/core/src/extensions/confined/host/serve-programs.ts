@@ -3,8 +3,9 @@ import { resolve } from "node:path";
 import { codeOf, messageOf, PiError, systemError } from "../../../base/errors.ts";
 import { resolveUserPath } from "../../../base/paths.ts";
 import { isRecord } from "../../../base/record.ts";
-import { type Allowance, Waiting } from "../../../capabilities/allowance.ts";
 import type { Denial } from "../../../capabilities/denial.ts";
+import { Waiting } from "../../../capabilities/allowance.ts";
+import type { AccessOptions } from "../../../sandbox/program-access.ts";
 import { programRunner } from "../../../sandbox/programs.ts";
 import type { Exit, ProgramRequest, RunningProgram } from "../../../sandbox/running-program.ts";
 import type { Sandbox } from "../../../sandbox/sandbox.ts";
@@ -30,10 +31,9 @@ type Later<T> = T | Waiting<T>;
  */
 export type Takeover = (request: ProgramRequest, words: string[]) => Later<RunningProgram> | undefined;
 
-interface ProgramsOptions {
+interface ProgramsOptions extends AccessOptions {
   sandbox: Sandbox;
   owner: Owner;
-  allowance: Allowance;
   stagingFolder: string;
   takeovers: Takeover[];
   /** Hears of a refused program where `node:child_process` throws nothing, so that it could pass for a missing one. */
@@ -72,17 +72,10 @@ function andThen<T, TNext>(later: Later<T>, next: (value: T) => Later<TNext>): L
 }
 
 /** The programs of one confined process, for `node:child_process` and `pi.exec`. Nothing that it sends is trusted. */
-export function servePrograms({
-  sandbox,
-  owner,
-  allowance,
-  stagingFolder,
-  takeovers,
-  onWithheld,
-  tell,
-}: ProgramsOptions) {
+export function servePrograms(options: ProgramsOptions) {
+  const { sandbox, owner, allowance, stagingFolder, takeovers, tell, onWithheld } = options;
   const { cwd: workingFolder, projectRoot } = sandbox.locations;
-  const runner = programRunner(sandbox, stagingFolder);
+  const runner = programRunner(sandbox, stagingFolder, options);
   const pipes = programPipes();
   const running = new Map<number, RunningProgram>();
   const launchVariables = Object.keys(sandbox.env).filter((name) => name !== "TMPDIR");
@@ -119,7 +112,7 @@ export function servePrograms({
       const standIn = takeover(request, words);
       if (standIn) return andThen(standIn, (program) => use(track(program)));
     }
-    return whenAsked(request, () => {
+    function start(): Later<T> {
       try {
         return use(track(runner.start(request)));
       } catch (error) {
@@ -128,6 +121,10 @@ export function servePrograms({
         if (!onFailure || error instanceof PiError) throw error;
         return onFailure(error);
       }
+    }
+    return whenAsked(request, () => {
+      const prepared = runner.prepare(request);
+      return prepared ? new Waiting(prepared, start) : start();
     });
   }
 
@@ -220,6 +217,7 @@ export function servePrograms({
       isClosed = true;
       for (const program of running.values()) program.kill("SIGKILL", true);
       pipes.closeAll();
+      runner.close();
     },
   };
 }

@@ -1,5 +1,5 @@
 import type { ChildProcess } from "node:child_process";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { PiError } from "../../../base/errors.ts";
 import { realTarget } from "../../../base/real-target.ts";
 import { type Denial, deny } from "../../../capabilities/denial.ts";
@@ -73,6 +73,8 @@ export async function startProcess(
     sandbox,
     owner: link.owner,
     allowance,
+    fallbackProxy: settings.httpProxy,
+    preload: join(dirname(confinement.script), "proxy-preload.cjs"),
     stagingFolder: realTarget(dirname(cacheDir)),
     onWithheld,
     takeovers: [
