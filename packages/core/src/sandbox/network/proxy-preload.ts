@@ -40,7 +40,10 @@ function handOver(tunnel: Socket, socket: Socket, replace: symbol): void {
     return 0;
   };
   if (Reflect.get(socket, "_handle").hasRef?.() === false) handle.unref();
+  // Node would reset the stream, and forget an `end` that is waiting.
+  Reflect.set(socket, "_undestroy", () => {});
   Reflect.get(socket, replace).call(socket, handle);
+  Reflect.deleteProperty(socket, "_undestroy");
   if ("encrypted" in socket) Reflect.set(socket, "ssl", Reflect.get(socket, "_handle"));
 }
 
