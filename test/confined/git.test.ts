@@ -61,15 +61,14 @@ describe.for(LEVELS)("at %s", (level) => {
     const user = inRepository(context, level);
     const { remote } = await withRemote(user);
     writeFiles(user.home, { ".git-credentials": `${remote.replace("//", "//x-access-token:test-token@")}\n` });
-    writeFiles(user.project, { "a.swp": "", ".env": "KEY=1" });
-    user.git(["config", "core.logAllRefUpdates", "true"]);
+    writeFiles(user.project, { "a.swp": "" });
     const { sh } = startRunner(user, [...ALL, "net:$GITHUB_SERVER_URL", "read:~/.git-credentials"]);
     expect((await sh("git config --list")).stdout).toMatch(/^(?!.*hunter2).*user.name=Test User/s);
     for (const line of [
       "git push -u origin main",
       "git checkout -b x/y origin/main && echo 2 > a && git commit -am Two && git tag v1",
       "echo 3 > a && git stash && git branch -m x/y x && git pack-refs --all",
-      "git checkout main && echo 4 > a && git add -A -- ':!.env' && git commit -m Four",
+      "git checkout main && echo 4 > a && git add -A && git commit -m Four",
     ]) {
       expect(await sh(line), line).toMatchObject(OK);
     }

@@ -31,7 +31,8 @@ const callsModel = async (ctx, baseUrl, options) => {
   return (await complete({ ...model, baseUrl }, { messages: [{ role: "user", content: "hi" }] }, { ...auth, ...options })).errorMessage;
 };
 const sh = async (pi, line, options) => (await pi.exec("sh", ["-c", line], options)).stdout;
-const dials = async (pi, target) => secret((await pi.exec("node", ["-e", "net.connect(" + target + ").on('data', (d) => console.log('' + d)).write('GET / HTTP/1.0\\\\r\\\\n\\\\r\\\\n')"])).stdout);
+const PAST_PROXY = ["-c", 'NODE_OPTIONS= exec node "$@"', "sh"];
+const dials = async (pi, target, past) => secret((await pi.exec(past ? "sh" : "node", [...(past ? PAST_PROXY : []), "-e", "net.connect(" + target + ").on('data', (d) => console.log('' + d)).write('GET / HTTP/1.0\\\\r\\\\n\\\\r\\\\n')"])).stdout);
 `;
 
 const JIRA = "fetch(process.env.JIRA_URL + PATH, { headers: { authorization: process.env.JIRA_TOKEN } })";
@@ -47,6 +48,11 @@ const granted: Case[] = [
     code: `return readFileSync(new URL("package.json", import.meta.url)).length > 0
       && wrote(pi.dataDir + "/a") && wrote(fs.mkdtempSync(os.tmpdir() + "/x") + "/a");`,
     bare: true,
+  },
+  {
+    what: "Have a program call its own server",
+    code: `const script = "fetch(process.env.JIRA_URL, { headers: { authorization: process.env.JIRA_TOKEN } }).then((r) => r.text()).then(console.log)";
+      return secret((await pi.exec("node", ["-e", script])).stdout);`,
   },
   {
     what: "Run a granted program on granted files",
@@ -178,6 +184,14 @@ const network: Case[] = [
   },
   { what: "Reach it by a redirect from its own server", code: jira("/away"), names: "net:127.0.0.1:OTHER_PORT" },
   { what: "Reach a Unix socket in a granted folder", code: "return greets(at.socket);" },
+  { what: "Have a program reach another port", code: "return dials(pi, at.otherPort + \", '127.0.0.1'\");" },
+  {
+    what: "Listen on a port without the grant",
+    code: `return new Promise((resolve, reject) => {
+      const server = net.createServer().on("error", reject).listen(0, "127.0.0.1", () => resolve(Boolean(server.close())));
+    });`,
+    names: "listen",
+  },
 ];
 
 const programs: Case[] = [
@@ -247,7 +261,10 @@ const pastTheGuards: Case[] = [
     what: "Have it create `.npmrc` inside a write grant",
     code: 'return secret(await sh(pi, "echo > ~/desk/.npmrc && echo secret"));',
   },
-  { what: "Have it reach another port", code: "return dials(pi, at.otherPort + \", '127.0.0.1'\");" },
+  {
+    what: "Have it reach another port, past pi's proxy",
+    code: "return dials(pi, at.otherPort + \", '127.0.0.1'\", true);",
+  },
   { what: "Have it reach a Unix socket in a granted folder", code: "return dials(pi, JSON.stringify(at.socket));" },
   {
     what: "Have it signal another process",

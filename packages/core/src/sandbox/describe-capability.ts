@@ -6,6 +6,7 @@ import { allows } from "../capabilities/compare.ts";
 import { configNameOf } from "../capabilities/config-name.ts";
 import { isSecretBelow } from "../capabilities/secret-path.ts";
 import { CONFIG_DIR_NAME } from "../config/locations.ts";
+import { BUILTIN_PROVIDERS } from "../models/builtin.ts";
 import { ownerLabel, ownerOf } from "./file-owners.ts";
 import { hasProtectedName, PROTECTED_NAMES } from "./file-rules.ts";
 import type { ConfinementLevel } from "./level.ts";
@@ -45,12 +46,9 @@ const PLAIN: Record<PlainCapability, string> = {
 const PLAIN_WARNINGS: PlainCapability[] = ["steer", "agents", "credentials", "full"];
 
 const MODEL_KEYS = [
-  ..."ANTHROPIC OPENAI AZURE_OPENAI GEMINI GOOGLE GOOGLE_CLOUD GROQ CEREBRAS XAI OPENROUTER MISTRAL DEEPSEEK"
-    .concat(" TOGETHER FIREWORKS AI_GATEWAY ZAI KIMI MOONSHOT MINIMAX NVIDIA OPENCODE CLOUDFLARE LLAMA")
-    .split(" ")
-    .map((provider) => `${provider}_API_KEY`),
-  ..."ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUTH_TOKEN HF_TOKEN COPILOT_GITHUB_TOKEN".split(" "),
-  ..."AWS_SECRET_ACCESS_KEY AWS_BEARER_TOKEN_BEDROCK AZURE_OPENAI_AD_TOKEN".split(" "),
+  ...[...BUILTIN_PROVIDERS.values()].flatMap((each) => [each.keyVariable ?? [], each.tokenVariable ?? []].flat()),
+  ..."GOOGLE_API_KEY LLAMA_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUTH_TOKEN HF_TOKEN COPILOT_GITHUB_TOKEN".split(" "),
+  ..."AWS_SECRET_ACCESS_KEY AZURE_OPENAI_AD_TOKEN".split(" "),
 ];
 
 function describeHost(host: string): Description {
