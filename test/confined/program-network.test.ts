@@ -56,8 +56,8 @@ test.for(SETUPS)(
       stderr: expect.stringContaining(needs),
     });
     expect((await run("curl", "-sS", `http://127.0.0.1:${other.port}/`)).stdout).toContain(needs);
-    expect((await run(ownNode, "-e", FETCH, `http://127.0.0.1:${other.port}/`)).stdout).toContain(
-      `CAPABILITY_DENIED ${needs}`,
+    expect((await run(ownNode, "-e", FETCH, `http://127.0.0.1:${other.port}/`)).stdout).toMatch(
+      new RegExp(`^CAPABILITY_DENIED .*${needs}`),
     );
     expect(other.sockets).toEqual([]);
   },
@@ -95,7 +95,7 @@ describe.for(LEVELS)("at %s", (level) => {
     const resolver = `--require ${join(import.meta.dirname, "../support/resolver.cjs")}`;
     Object.assign(user.env, { HTTP_PROXY: address, HTTPS_PROXY: address, SSL_CERT_FILE: file, NODE_OPTIONS: resolver });
     user.env.LOOKUPS = join(user.root, "lookups");
-    const { sh } = startRunner(user, ["exec:sh", "env:*", "net:jira.test"]);
+    const { sh } = startRunner(user, ["exec:sh", "env:*", "net:jira.test", "net:127.0.0.1"]);
     const { stdout } = await sh(`curl -sS http://jira.test:${plain.port}/ https://jira.test:${secure.port}/; env`);
     expect(stdout).toMatch(/^hellohello/);
     expect(stdout).not.toContain("hunter2");

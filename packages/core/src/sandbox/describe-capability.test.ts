@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { BUILTIN_PROVIDERS } from "../models/builtin.ts";
 import { describeCapability, hasWarning } from "./describe-capability.ts";
 
 const machine = { level: "none", home: "/home/u", agentDir: "/home/u/.pi/agent", projectRoot: "/home/u/app" } as const;
@@ -23,4 +24,10 @@ test("a write grant is marked beside a program, which could create a protected n
   const lists = ["write:out exec:git", "write:out tools", "read:out exec:git", "write:.git/hooks exec:git"];
   const marked = lists.map((list) => hasWarning(list.split(" "), { ...machine, level: "kernel" }));
   expect(marked).toEqual([true, false, false, false]);
+});
+
+test("every built-in provider's key is called a model key", () => {
+  for (const { keyVariable } of BUILTIN_PROVIDERS.values()) {
+    if (keyVariable) expect(describeCapability(`env:${keyVariable}`, machine).text).toContain("a model key");
+  }
 });

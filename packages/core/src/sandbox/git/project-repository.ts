@@ -16,7 +16,9 @@ const real = (path: string): string | undefined => tryOrUndefined(() => realpath
 const textOf = (path: string): string => tryOrUndefined(() => readText(path))?.trim() ?? "";
 
 function repositoryAt(folder: string): Repository | undefined {
-  const found = repositoryOf(join(real(folder) ?? folder, ".git"));
+  // A folder that is missing may be about to be cloned.
+  const there = real(folder);
+  const found = there ? repositoryOf(join(there, ".git")) : undefined;
   const [gitDir, commonDir] = found ? [real(found.gitDir), real(found.commonDir)] : [];
   return found && gitDir && commonDir ? { root: found.root, gitDir, commonDir } : undefined;
 }
