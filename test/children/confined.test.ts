@@ -202,3 +202,14 @@ test("a package that delegates over the bus has its reply when emit returns", as
   await user.pi(["-p", "--approve", "go"]);
   expect(model.requests.at(-1)!.toolResults).toEqual(["task 1"]);
 });
+
+test.each([
+  ['"--model", "nothing-like-it"', "error NO_MODEL"],
+  ['"@" + os.homedir() + "/diary"', "error FILE_ACCESS"],
+  ['"--session", os.homedir() + "/new.jsonl"', 'needs the capability \\"write:~/new.jsonl'],
+])("pi with %s says why it cannot go on", async (args, said) => {
+  const { user, heard } = await setUp(`run("pi", ["-p", ${args}, "${TASK}"])`, () => ({ hang: true, text: "…" }));
+  writeFiles(user.home, { diary: "Dear diary" });
+  await user.pi(["-p", "--approve", "go"]);
+  expect(heard()).toContain(said);
+});

@@ -95,7 +95,8 @@ async function run(given: string[]): Promise<number> {
       return parsed.values;
     },
     onEvent(event) {
-      if (event.type === "closed") void end(128 + constants.signals.SIGHUP);
+      // One that fails to start closes too, and its error is still to be told.
+      if (event.type === "closed") void (session && end(128 + constants.signals.SIGHUP));
       else if (mode === "rpc") writeEvent(event as SessionEvent);
       else if (event.type === "extension_error") report(describeExtensionError(event));
     },
@@ -118,7 +119,9 @@ export async function runPi(argv: string[]): Promise<void> {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
     process.on(signal, () => void end(128 + constants.signals[signal]));
   const code = await run(argv).catch((error) => {
-    if (!isEnding) reportError(error);
+    // The guards are bundled apart, and so have an error class of their own.
+    const { code, message, hint } = Object(error);
+    if (!isEnding) reportError(code && hint ? new PiError(code, message, hint) : error);
     return 1;
   });
   await end(code);

@@ -103,7 +103,12 @@ export class ChildSession implements Omit<AgentSession, LeftOut> {
 
   /** @internal */
   receive(event: ServedEvent): void {
-    if (!event.type.endsWith("_update")) this.#tell(() => this.#follow());
+    try {
+      if (!event.type.endsWith("_update")) this.#follow();
+    } catch {
+      // Work that cannot be saved stops, and `prompt` meets the same error.
+      if (this.isStreaming) void this.abort();
+    }
     if (event.type === "closed") Reflect.deleteProperty(this.#log, "append");
     else for (const listener of this.#listeners) this.#tell(() => listener(event));
   }

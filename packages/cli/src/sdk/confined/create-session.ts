@@ -72,33 +72,39 @@ export async function createChildSession(
   // Only pi writes among the user's sessions.
   const isSaved = file !== undefined && dirname(file) === getDefaultSessionDir(given.getCwd());
   const log = isSaved ? given.unsavedCopy() : given;
+  log.claim();
   const { id, parentSession } = log.getHeader();
   const { compaction, retry } = options.settingsManager?.getSettings() ?? {};
 
   let session: ChildSession | undefined;
   let served: ServedSession | undefined;
-  served = await (await agentService()).open({
-    cwd,
-    mode,
-    within: runningIn.getStore(),
-    extensions: extensions.map(({ path, factory }) => (factory ? asChildCode(factory, () => served?.id) : path)),
-    builtins: {
-      byDefault: !!loader && !loader.options.noExtensions,
-      switches: loader?.options.additionalExtensionPaths?.filter(isBuiltinEntry) ?? [],
-    },
-    log: { entries: log.getEntries(), leafId: log.getLeafId(), id, parentSession, isSaved },
-    choices: {
-      ...promptChoices(resourceLoader),
-      ...{ provider, thinkingLevel, tools: options.tools, excludeTools, noTools },
-      model: typeof model === "object" ? { provider: model.provider, id: model.id } : model,
-    },
-    settings: { compaction: compaction?.enabled, retry: retry?.enabled },
-    onEvent(event: ServedEvent) {
-      session?.receive(event);
-      onEvent?.(event);
-    },
-    beforeToolCall: (toolCall: ToolCall) => session?.agent.beforeToolCall?.({ toolCall, args: toolCall.arguments }),
-  });
+  served = await (await agentService())
+    .open({
+      cwd,
+      mode,
+      within: runningIn.getStore(),
+      extensions: extensions.map(({ path, factory }) => (factory ? asChildCode(factory, () => served?.id) : path)),
+      builtins: {
+        byDefault: !!loader && !loader.options.noExtensions,
+        switches: loader?.options.additionalExtensionPaths?.filter(isBuiltinEntry) ?? [],
+      },
+      log: { entries: log.getEntries(), leafId: log.getLeafId(), id, parentSession, isSaved },
+      choices: {
+        ...promptChoices(resourceLoader),
+        ...{ provider, thinkingLevel, tools: options.tools, excludeTools, noTools },
+        model: typeof model === "object" ? { provider: model.provider, id: model.id } : model,
+      },
+      settings: { compaction: compaction?.enabled, retry: retry?.enabled },
+      onEvent(event: ServedEvent) {
+        session?.receive(event);
+        onEvent?.(event);
+      },
+      beforeToolCall: (toolCall: ToolCall) => session?.agent.beforeToolCall?.({ toolCall, args: toolCall.arguments }),
+    })
+    .catch((error) => {
+      log.release();
+      throw error;
+    });
   const { toolsOf } = served;
   for (const [at, extension] of extensions.entries()) extension.listTools = () => toolsOf(at);
   const { skills, templates } = choicesOf(resourceLoader);
