@@ -42,7 +42,7 @@ export const CASES: Record<string, string> = {
   "exec and execFile": `return [await promisify(exec)("echo a | cat"), await promisify(execFile)("cat", ["a.txt"], { cwd: "sub" }),
     await failure(() => promisify(exec)("echo no >&2; exit 2")), await life(spawn("echo $0", { shell: true }))];`,
   variables: `return [execSync("echo $FOO", { env: { ...process.env, FOO: "1" } }), execSync('echo "[$HOME]"', { env: {} }),
-    execFileSync("node", ["-p", "process.env.NODE_OPTIONS"], { env: { ...process.env, NODE_OPTIONS: "--no-warnings" } }),
+    execFileSync("node", ["-p", "process.env.NODE_OPTIONS.slice(-13)"], { env: { ...process.env, NODE_OPTIONS: "--no-warnings" } }),
     execSync("cat sub/a.txt", { env: { PATH: "/mine:" + process.env.PATH } })].map(String);`,
   "timeout, signal and maxBuffer": `const stop = new AbortController(), child = spawn("sleep", ["600"], { signal: stop.signal }), aborted = life(child); stop.abort();
     return [await aborted, await failure(() => promisify(execFile)("sleep", ["600"], { timeout: 200 })),

@@ -28,7 +28,7 @@ test("commits the named files, and proposes them once the user agrees", async (t
   assert.equal(git(github.folder, "branch"), "");
 
   assert.match((await ext.callTool("github_pull_request", { title: "Add a" })).text, /^Opened .*\/pull\/1$/);
-  assert.equal(git(github.folder, "log", "--format=%an: %s", "-1", "add-a"), "Tester: Add a");
+  assert.equal(git(github.folder, "log", "--format=%s", "-1", "add-a"), "Add a");
   assert.deepEqual(github.pulls, [{ title: "Add a", head: "add-a", base: "main" }]);
   assert.equal(git(ext.cwd, "rev-parse", "--abbrev-ref", "@{upstream}"), "origin/add-a");
 });

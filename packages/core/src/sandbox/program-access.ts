@@ -10,7 +10,7 @@ import { trustedPath } from "./environment.ts";
 import { accessAt } from "./file-rules.ts";
 import { type GitUse, gitUseOf, onlyReads } from "./git/commands.ts";
 import { gitMounts } from "./git/git-mounts.ts";
-import { gitDenial } from "./git/project-repository.ts";
+import { gitDenial, mayChangeUserConfig } from "./git/project-repository.ts";
 import { configText, readUserConfig, type Setting, type UserConfig } from "./git/user-config.ts";
 import { authorityBundles } from "./network/authorities.ts";
 import type { programNetwork } from "./network/program-network.ts";
@@ -101,9 +101,12 @@ export function programAccess(sandbox: Sandbox, { allowance, fallbackProxy, prel
       const file = (text: string): string => shown(keep(text));
       const use = gitUseOf(request, cwd);
       const given = { ...sandbox.env, ...request.env };
+      const settings = file(configText(user ? gitSettings(user, file) : []));
       const defaults: Record<string, string> = {
-        GIT_CONFIG_GLOBAL: file(configText(user ? gitSettings(user, file) : [])),
-        GIT_CONFIG_NOSYSTEM: "1",
+        // A package that may change the user's own file has that file, over these.
+        ...(mayChangeUserConfig(sandbox)
+          ? { GIT_CONFIG_SYSTEM: settings }
+          : { GIT_CONFIG_GLOBAL: settings, GIT_CONFIG_NOSYSTEM: "1" }),
         GIT_TERMINAL_PROMPT: "0",
       };
       const variables: Record<string, string | undefined> = {};

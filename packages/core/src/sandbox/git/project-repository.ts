@@ -1,12 +1,15 @@
 // The project's repository, and what a sandbox may do with it.
 import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { tryOrUndefined } from "../../base/errors.ts";
 import { readText } from "../../base/files.ts";
 import { isInside } from "../../base/paths.ts";
+import { realTarget } from "../../base/real-target.ts";
 import { WRITE_GIT } from "../../capabilities/capability.ts";
 import type { Denial } from "../../capabilities/denial.ts";
 import { fileRefusal } from "../file-refusal.ts";
+import { accessAt } from "../file-rules.ts";
 import { type Repository, repositoryOf } from "../git-index.ts";
 import { containsHome } from "../permissions.ts";
 import type { Sandbox } from "../sandbox.ts";
@@ -51,12 +54,19 @@ export function ownRepositoryAt(project: Repository, folder: string): Repository
   return isPart(found.gitDir) && sharesOurs && isGenuine(found) ? found : undefined;
 }
 
+export const mayChangeUserConfig = ({ permissions }: Sandbox): boolean =>
+  accessAt(permissions.rules, realTarget(join(homedir(), ".gitconfig"))) === "write";
+
 /** The first capability that a command lacks. In any other repository, the grants of its files decide. */
 export function gitDenial(sandbox: Sandbox, command: GitCommand): Denial | undefined {
   const { name, permissions, capabilities } = sandbox;
   const { change, folder } = command;
   const use = `running \`git ${command.name}\``;
-  if (change === "user's settings") return { name, capability: "full", use: `${use} on your own git settings` };
+  if (change === "user's settings") {
+    return mayChangeUserConfig(sandbox)
+      ? undefined
+      : { name, capability: "full", use: `${use} on your own git settings` };
+  }
   const project = change && folder ? projectRepository(sandbox) : undefined;
   const repository = project && folder ? ownRepositoryAt(project, folder) : undefined;
   if (!project || !repository) return undefined;
