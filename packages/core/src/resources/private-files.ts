@@ -7,6 +7,7 @@ import { readText } from "../base/files.ts";
 import { helperEnv, programPath } from "../base/helper-programs.ts";
 import { ancestors, isInside, portablePath } from "../base/paths.ts";
 import { withinTimeLimit } from "../base/time-limit.ts";
+import { isSecretBelow } from "../capabilities/secret-path.ts";
 
 const PROSE = /\.(md|mdc|mdx|markdown)$|(^|\/)\.\w+rules$/i;
 const SAMPLE = /\.(example|sample|template)$/i;
@@ -43,6 +44,8 @@ export function isIgnored(root: string, path: string): boolean {
 export function whyPrivate(root: string, path: string): string | undefined {
   const name = portablePath(root, path);
   if (/(^|\/)\.git(\/|$)/i.test(name)) return "which is git's own";
-  if (SECRET.test(name) && !PROSE.test(name) && !SAMPLE.test(name)) return "which may hold secrets";
+  // A package that can write the project and see the system prompt must get no more than its grants show.
+  const isSecret = (SECRET.test(name) && !SAMPLE.test(name)) || isSecretBelow(root, path);
+  if (isSecret && !PROSE.test(name)) return "which may hold secrets";
   return isIgnored(root, path) ? "which git ignores" : undefined;
 }

@@ -74,3 +74,13 @@ export function findSecrets(rules: readonly FileRule[], quick?: { budget: number
   }
   return secrets;
 }
+
+/** A secret in the folder `from` that the rules would show once that is named `to`. */
+export function uncoveredByMove(rules: readonly FileRule[], from: string, to: string): string | undefined {
+  const rule = ruleAt(rules, from);
+  const isOpen = (path: string, isFolder: boolean): boolean =>
+    accessAt(rules, isFolder ? `${path}/a.txt` : path) !== "none";
+  return findSecrets(rule ? [{ ...rule, path: from }] : []).find(
+    ({ path, isFolder }) => !isOpen(path, isFolder) && isOpen(to + path.slice(from.length), isFolder),
+  )?.path;
+}

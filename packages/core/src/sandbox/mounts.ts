@@ -136,6 +136,24 @@ function mountOptions(plan: BubblewrapPlan): string[] {
   ];
 }
 
+/**
+ * Keeps each folder above a secret from being renamed, as to `node_modules`, where the next search would miss it. A mount
+ * point stays one when a later mount hides it, so these come first, and files still move in and out of such a folder.
+ */
+function pinOptions({ rules, secrets = [] }: BubblewrapPlan): string[] {
+  const [roots, pinned] = [new Set<string>(), new Set<string>()];
+  for (const folder of secrets.flatMap(({ path }) => [...ancestors(dirname(path))])) {
+    const rule = ruleAt(rules, folder);
+    if (rule?.access !== "write" || rule.path === folder) continue;
+    roots.add(rule.path);
+    pinned.add(folder);
+  }
+  return [
+    ...[...roots].sort().flatMap((path) => ["--ro-bind", path, path]),
+    ...[...pinned].sort((a, b) => b.length - a.length).flatMap((path) => ["--tmpfs", path]),
+  ];
+}
+
 export function bubblewrapOptions(plan: BubblewrapPlan): string[] {
   const variables = { ...plan.variables };
   // A staged repository root may lie on another file system than its folders.
@@ -143,5 +161,6 @@ export function bubblewrapOptions(plan: BubblewrapPlan): string[] {
   const settings = Object.entries(variables).flatMap(([name, value]) =>
     value === undefined ? ["--unsetenv", name] : ["--setenv", name, value],
   );
-  return [...ISOLATION, ...(plan.keepsNetwork ? ["--share-net"] : []), ...mountOptions(plan), ...settings];
+  const network = plan.keepsNetwork ? ["--share-net"] : [];
+  return [...ISOLATION, ...network, ...pinOptions(plan), ...mountOptions(plan), ...settings];
 }

@@ -2,6 +2,7 @@
 import fs, { type Dirent } from "node:fs";
 import Module from "node:module";
 import { dirname, isAbsolute, resolve, sep } from "node:path";
+import { tryOrUndefined } from "../../../base/errors.ts";
 import { deny } from "../../../capabilities/denial.ts";
 import { type FileUse, openingUse } from "../../../sandbox/file-refusal.ts";
 import type { ChildSetup } from "../setup.ts";
@@ -15,6 +16,10 @@ type Uses = FileUse[] | ((args: unknown[]) => FileUse[]);
 
 const { W_OK } = fs.constants;
 const optionsIn = (value: unknown): Options => (typeof value === "object" && value !== null ? (value as Options) : {});
+
+// Taken before the guards replace it.
+const { lstatSync } = fs;
+const isFolder = (path: unknown): boolean => tryOrUndefined(() => lstatSync(path as string).isDirectory()) === true;
 
 const opening = (flags: unknown): FileUse[] => [openingUse(flagsOf(flags as fs.OpenMode))];
 const errorOf = (decision: Decision): Error | undefined => (decision instanceof Error ? decision : undefined);
@@ -115,7 +120,8 @@ export function guardFiles(setup: ChildSetup, onUse: (path: string, isServed?: b
         if (decision instanceof Error) return decision;
         if (decision === "agent") maker = decision;
       }
-      return maker;
+      // A folder may hold secret files, which the agent looks for.
+      return method === "rename" && isFolder(args[0]) ? "agent" : maker;
     };
     guard(method, decide, typeof uses === "function" ? 1 : uses.length);
   }

@@ -9,8 +9,9 @@ import { realTarget } from "../../../base/real-target.ts";
 import { Waiting } from "../../../capabilities/allowance.ts";
 import { deny } from "../../../capabilities/denial.ts";
 import type { ExtensionSource } from "../../../resources/types.ts";
-import { type FileUse, openingUse } from "../../../sandbox/file-refusal.ts";
+import { type FileUse, fileCapability, openingUse } from "../../../sandbox/file-refusal.ts";
 import { ruleAt } from "../../../sandbox/file-rules.ts";
+import { uncoveredByMove } from "../../../sandbox/find-secrets.ts";
 import type { Sandbox } from "../../../sandbox/sandbox.ts";
 import type { Exemption } from "../../../sandbox/served-paths.ts";
 import { type AccessReporter, type FileCalls, MAX_READ_BYTES, type StatsData } from "../setup.ts";
@@ -180,6 +181,11 @@ export function fileCalls(
       if (exemption === "settings") {
         check("replace", from);
         return saveSettings(path, openFile(from, 0, 0), () => remove(from, fs.unlinkSync));
+      }
+      const secret = uncoveredByMove(sandbox.permissions.rules, check("replace", from), check("rename to", to));
+      if (secret) {
+        const capability = fileCapability("read", secret, sandbox.permissions);
+        throw deny({ name: sandbox.name, capability, use: `moving ${secret} to where it would be no secret` });
       }
       return remove(from, (source) =>
         atEntry("rename to", to, (entry, real) =>
