@@ -29,8 +29,8 @@ export const isQuestion = (record: RpcRecord): boolean => record.askedBy === "pi
 export const questionsOf = (rpc: Rpc): RpcRecord[] => rpc.records.filter(isQuestion);
 
 /** A client that gives pi's questions these answers in turn, and then repeats the last. */
-export function answering(user: User, answers: string[], options?: RunOptions): Rpc {
-  const rpc = startRpc(user, [], options);
+export function answering(user: User, answers: string[], options?: RunOptions, args: string[] = []): Rpc {
+  const rpc = startRpc(user, args, options);
   let asked = 0;
   rpc.onDialog = (request) => {
     const value = isQuestion(request) && (answers[asked++] ?? answers.at(-1));
