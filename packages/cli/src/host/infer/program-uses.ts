@@ -23,7 +23,7 @@ function servedNeed(name: string, args: string[][]): string | undefined {
   // The arguments may be unread, or meant for another platform's program. Without options, they are taken for one target.
   const isPlain = !words.some((word) => word.startsWith("-"));
   const request = desktopRequest([name, ...words], []) ?? (isPlain && desktopRequest([name, UNKNOWN], []));
-  return request ? { copy: "ui", notify: "ui", open: "desktop", edit: "desktop" }[request.kind] : undefined;
+  return request ? (["open", "edit"].includes(request.kind) ? "desktop" : "ui") : undefined;
 }
 
 /** `args` has what each argument may be. */

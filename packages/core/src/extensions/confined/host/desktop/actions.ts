@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, extname, join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { PiError } from "../../../../base/errors.ts";
 import { deleteOnExit } from "../../../../base/exit-cleanup.ts";
 import { childProcess, findProgram, helperEnv, programPath } from "../../../../base/helper-programs.ts";
@@ -44,6 +45,11 @@ export function notify(givenTitle: string, givenBody: string): void {
     const text = body.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("\\", "\\\\");
     startDetached("notify-send", ["--", title || body, title ? text : ""]);
   } else writeToTerminal(`\x1b]777;notify;${title.replaceAll(";", ",")};${body}\x07`);
+}
+
+export async function readAppearance([command = "", ...args]: string[]): Promise<string> {
+  const options = { env: helperEnv(), timeout: 5000 };
+  return (await promisify(childProcess().execFile)(programPath(command), args, options)).stdout;
 }
 
 function refusal(name: string, target: string, why: string): PiError {

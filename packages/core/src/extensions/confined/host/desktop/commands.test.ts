@@ -20,6 +20,10 @@ test.each([
   [["C:\\W\\powershell.exe", "-NoProfile", "-EncodedCommand", encoded(`Start "${URL}"`)], opens],
   [["code", "--wait", "a.md"], { kind: "edit", file: "a.md" }],
   [["vim", "-c", "!id", "a.md"], { kind: "edit", file: "a.md" }],
+  [
+    ["/x/gsettings", "get", "org.gnome.desktop.interface", "color-scheme"],
+    { kind: "appearance", query: ["gsettings", "get", "org.gnome.desktop.interface", "color-scheme"] },
+  ],
 ])("understands %j", (words, request) => {
   expect(desktopRequest(words, ["code --wait"])).toEqual(request);
 });
@@ -32,6 +36,8 @@ test.each([
   "open -a Terminal x",
   "osascript -e beep",
   "vim --version",
+  "gsettings get org.gnome.system.proxy.http authentication-password",
+  "gsettings set org.gnome.desktop.interface color-scheme prefer-dark",
   "constructor",
 ])("leaves %s to the rules for programs", (line) => {
   expect(desktopRequest(line.split(" "), [])).toBeUndefined();

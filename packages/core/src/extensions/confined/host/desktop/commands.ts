@@ -1,4 +1,4 @@
-// Reads what a command line asks of the desktop. pi then does that in its own way, and never runs the line.
+// Reads what a command line asks of the desktop. pi then does that in its own way, and runs no line that it was handed.
 import { basename } from "node:path";
 
 export type DesktopRequest =
@@ -6,7 +6,9 @@ export type DesktopRequest =
   | { kind: "copy"; text?: string }
   | { kind: "notify"; title: string; body: string }
   | { kind: "open"; target: string }
-  | { kind: "edit"; file: string };
+  | { kind: "edit"; file: string }
+  /** `query` is one of the fixed command lines that tell whether the desktop is dark. */
+  | { kind: "appearance"; query: string[] };
 
 type Reader = (args: string[]) => DesktopRequest | undefined;
 
@@ -52,6 +54,13 @@ function powerShell(args: string[]): DesktopRequest | undefined {
   return target ? { kind: "open", target } : undefined;
 }
 
+/** In a sandbox these cannot see the user's settings, and would answer with the defaults. */
+const APPEARANCE_QUERIES = [
+  /^gsettings get org\.gnome\.desktop\.interface (color-scheme|gtk-theme|accent-color)$/,
+  /^dconf read \/org\/gnome\/desktop\/interface\/(color-scheme|gtk-theme|accent-color)$/,
+  /^kreadconfig[56] --group General --key ColorScheme$/,
+];
+
 const READERS: Record<string, Reader> = {
   pbcopy: copyWith(/^(-pboard|general)$/),
   clip: copyWith(/^$/),
@@ -90,5 +99,7 @@ export function desktopRequest([command = "", ...args]: string[], editors: strin
   const file = args.at(-1);
   const isEditor = named.includes(name) || COMMON_EDITORS.includes(name);
   if (isEditor && file && !/^[-+]/.test(file)) return { kind: "edit", file };
+  const line = [name, ...args].join(" ");
+  if (APPEARANCE_QUERIES.some((query) => query.test(line))) return { kind: "appearance", query: line.split(" ") };
   return Object.hasOwn(READERS, name) ? READERS[name]?.(args) : undefined;
 }

@@ -18,9 +18,10 @@ const USES: Record<DesktopRequest["kind"], [capability: string, use: string]> = 
   notify: ["ui", "a notification"],
   open: ["desktop", "opening"],
   edit: ["desktop", "editing"],
+  appearance: ["ui", "asking whether the desktop is dark"],
 };
 
-/** Looks like the program to its caller. `work` can read its input. */
+/** Looks like the program to its caller. `work` can read its input, and give its output. */
 function standIn({ stdio: asked }: ProgramRequest, work: (input: () => Promise<string>) => unknown): RunningProgram {
   const stdio = asked.map((each, at) => (each === "pipe" && at < 3 ? new PassThrough() : null));
   const [stdin, stdout, stderr] = stdio;
@@ -31,7 +32,8 @@ function standIn({ stdio: asked }: ProgramRequest, work: (input: () => Promise<s
   }
   async function run(): Promise<Exit> {
     try {
-      await work(input);
+      const output = await work(input);
+      if (typeof output === "string") stdout?.write(output);
       return { code: 0, signal: null };
     } catch (error) {
       stderr?.write(`${messageOf(error)}\n`);
@@ -54,7 +56,7 @@ interface DesktopParts {
   copy: Copy;
 }
 
-/** Stands in for the programs that copy, notify, open and edit. None of them could reach the desktop from a sandbox. */
+/** Stands in for the programs that copy, notify, open, edit and tell the appearance. None of them could reach the desktop from a sandbox. */
 export function desktopTakeover({ link, sandbox, reporter, confinement, copy }: DesktopParts): Takeover {
   const { source, settings } = confinement;
   const { owner, runEditor } = link;
@@ -67,9 +69,10 @@ export function desktopTakeover({ link, sandbox, reporter, confinement, copy }: 
       await owner.allowance.request(() => fileRefusal(sandbox.name, sandbox.permissions, use, realTarget(path)));
   }
 
-  async function perform(request: DesktopRequest, cwd: string, input: () => Promise<string>): Promise<void> {
+  async function perform(request: DesktopRequest, cwd: string, input: () => Promise<string>): Promise<unknown> {
     if (request.kind === "copy") return copy(request.text ?? (await input()));
-    const { notify, open, edit, pathOf } = await import("./actions.ts");
+    const { notify, open, edit, pathOf, readAppearance } = await import("./actions.ts");
+    if (request.kind === "appearance") return readAppearance(request.query);
     if (request.kind === "notify") return notify(request.title, request.body);
     if (request.kind === "open") {
       await askForFile("read", pathOf(request.target, cwd));
@@ -83,12 +86,14 @@ export function desktopTakeover({ link, sandbox, reporter, confinement, copy }: 
   return (launch, words) => {
     const request = desktopRequest(words, editors);
     if (!request) return undefined;
+    // Whoever may run the program may have its answer.
+    const mayRun = request.kind === "appearance" && owner.has([`exec:${request.query[0]}`]);
     const [capability, use] = USES[request.kind];
+    const start = () => standIn(launch, (input) => perform(request, launch.cwd ?? sandbox.locations.cwd, input));
+    if (mayRun) return start();
     // A manifest that names the program, and not this, means it to run in the sandbox.
     if (!owner.allowance.asks && !owner.has([capability]) && owner.has([`exec:${launch.command}`])) return undefined;
     const subject = "target" in request ? ` ${request.target}` : "file" in request ? ` ${request.file}` : "";
-    return owner.whenAllowed([capability], use + subject, () =>
-      standIn(launch, (input) => perform(request, launch.cwd ?? sandbox.locations.cwd, input)),
-    );
+    return owner.whenAllowed([capability], use + subject, start);
   };
 }
