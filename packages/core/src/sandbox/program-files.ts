@@ -21,6 +21,10 @@ const MANAGERS: [marker: string, parts: string[]][] = [
 ];
 const MAX_LINKS = 16;
 
+/** The `node_modules` around a script, which runs with the packages there. */
+export const installedScriptFolder = (path: string): string | undefined =>
+  /\.[cm]?js$/.test(path) && path.split(sep).includes("node_modules") ? partsAround(path)[0] : undefined;
+
 function partsAround(path: string): string[] {
   const names = path.split(sep);
   // A package's dependencies lie beside it.
@@ -60,7 +64,7 @@ export function programFiles(programs: readonly string[], { folders, isItsOwn }:
   const files = new Set<string>();
   const seen = new Set<string>();
   function add(program: string | undefined): void {
-    if (!program || seen.has(program) || !isProgram(program)) return;
+    if (!program || seen.has(program) || !(isProgram(program) || installedScriptFolder(program))) return;
     seen.add(program);
     const chain = [program];
     for (let at = program; chain.length < MAX_LINKS; chain.push(at)) {

@@ -1,12 +1,16 @@
 // Which file a command stands for, and which capability it takes to run that.
-import { basename, resolve } from "node:path";
+import { statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { tryOrUndefined } from "../base/errors.ts";
 import { findProgram, isProgram } from "../base/helper-programs.ts";
-import { isInside, resolveUserPath } from "../base/paths.ts";
+import { ancestors, isInside, resolveUserPath } from "../base/paths.ts";
 import { realTarget } from "../base/real-target.ts";
 import type { Denial } from "../capabilities/denial.ts";
 import { trustedPath } from "./environment.ts";
 import { fileCapability } from "./file-refusal.ts";
 import { accessAt } from "./file-rules.ts";
+import { installedScriptFolder, programFiles } from "./program-files.ts";
 import { ownPath, searchPath } from "./program-variables.ts";
 import type { ProgramRequest } from "./running-program.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -15,6 +19,21 @@ import { isShell, programsOf, shellLineOf } from "./shell-line.ts";
 const SYSTEM_FOLDERS = ["/usr/bin", "/bin"];
 /** Of a command line, in a question. */
 const MAX_SHOWN = 200;
+
+const INTERPRETERS = /^(node|bun|python[\d.]*|ruby)$/;
+const SCRIPT = /\.([cm]?[jt]s|py|rb)$/;
+/** Every program sees these. */
+const SYSTEM_CODE = /^\/(usr\/(local\/)?(bin|lib|libexec|share)|nix\/store)\//;
+
+const isFile = (path: string): boolean => tryOrUndefined(() => statSync(path).isFile()) === true;
+
+/** What a script needs to read in order to load: its project, or else itself. */
+function projectOf(script: string): string {
+  const folders = [...ancestors(dirname(script))].filter((folder) => !isInside(folder, homedir()));
+  const isProject = (folder: string): boolean =>
+    ["package.json", "pyproject.toml", "Gemfile"].some((file) => isFile(join(folder, file)));
+  return folders.find(isProject) ?? script;
+}
 
 const isPath = (command: string): boolean => /[/\\]/.test(command);
 
@@ -48,15 +67,19 @@ export function programLookup(sandbox: Sandbox, request: ProgramRequest) {
     return kernel && isItsCode(program) ? plain : undefined;
   }
 
-  /** What it would take to run a file, or nothing where that is granted. */
-  function missingFor(program: string): string | undefined {
-    const isGranted = (target: string): boolean =>
-      isPath(target) && resolveUserPath(locations.projectRoot, target) === program;
-    const plain = nameOf(program);
-    if ((plain && granted.includes(plain)) || granted.some(isGranted)) return undefined;
-    if (plain) return `exec:${plain}`;
+  const isGrantedByPath = (program: string): boolean =>
+    granted.some((target) => isPath(target) && resolveUserPath(locations.projectRoot, target) === program);
+
+  function byPath(program: string): string {
     const spelled = fileCapability("read", program, permissions).slice("read:".length);
     return `exec:${isPath(spelled) ? spelled : `./${spelled}`}`;
+  }
+
+  /** What it would take to run a file, or nothing where that is granted. */
+  function missingFor(program: string): string | undefined {
+    const plain = nameOf(program);
+    if ((plain && granted.includes(plain)) || isGrantedByPath(program)) return undefined;
+    return plain ? `exec:${plain}` : byPath(program);
   }
 
   /** A plain line needs the programs that it names. Where that would be several questions, the shell is one. */
@@ -74,16 +97,38 @@ export function programLookup(sandbox: Sandbox, request: ProgramRequest) {
   }
 
   const program = find(request.command, ownPath(sandbox, request) ?? trusted);
+  const isItsOwn = (path: string): boolean => isWritable(path) || isItsCode(path);
+
+  /** The script that an interpreter is to run, where the sandbox would not show it. A program cannot ask for that. */
+  function hiddenScript(): string | undefined {
+    const [first = ""] = request.args;
+    if (!program || !INTERPRETERS.test(nameOf(program) ?? "") || !SCRIPT.test(first) || first.startsWith("-"))
+      return undefined;
+    const script = realTarget(resolve(cwd, first));
+    if (!isFile(script) || accessAt(permissions.rules, script) !== "none" || SYSTEM_CODE.test(script)) return undefined;
+    const installed = programFiles([program], { folders: trusted, isItsOwn });
+    return installed.some((folder) => isInside(folder, script)) ? undefined : script;
+  }
+
+  /** An installed script is a program of its own, as if it were started by its `#!` line. */
+  function missingForLaunch(found: string): string | undefined {
+    const script = hiddenScript();
+    if (!script) return missingFor(found);
+    if (!installedScriptFolder(script) || nameOf(found) !== "node")
+      return missingFor(found) ?? fileCapability("read", projectOf(script), permissions);
+    return isGrantedByPath(script) ? undefined : byPath(script);
+  }
+
   return {
     /** Absent where there is no such program. */
     program,
     folders,
     trusted,
-    isItsOwn: (path: string): boolean => isWritable(path) || isItsCode(path),
+    isItsOwn,
 
     denial(): Denial | undefined {
       const { command, args } = request;
-      let capability = program && missingFor(program);
+      let capability = program && missingForLaunch(program);
       const line = shellLineOf(command, args);
       const isPlainShell = capability === "exec:sh" || capability === "exec:bash";
       if (capability && isPlainShell && line !== undefined) capability = missingForLine(line, capability);
@@ -97,8 +142,8 @@ export function programLookup(sandbox: Sandbox, request: ProgramRequest) {
       const namesPrograms = isShell(request.command) || ["which", "env"].includes(basename(request.command));
       const words = namesPrograms ? request.args.flatMap((arg) => arg.match(/[\w.+/-]+/g) ?? []) : [];
       const named = [...new Set([...granted, ...words])].filter((word) => !isPath(word)).slice(0, 256);
-      const byPath = granted.filter(isPath).map((target) => resolveUserPath(locations.projectRoot, target));
-      return [...named.flatMap((word) => findProgram(word, trusted) ?? []), ...byPath];
+      const paths = granted.filter(isPath).map((target) => resolveUserPath(locations.projectRoot, target));
+      return [...named.flatMap((word) => findProgram(word, trusted) ?? []), ...paths];
     },
   };
 }
