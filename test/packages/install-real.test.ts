@@ -4,7 +4,8 @@ import { connectedUser } from "../support/connected.ts";
 import { listed, refuses, succeeds } from "../support/installing.ts";
 import { startRpc } from "../support/rpc.ts";
 
-test.each(["pi-aliases", "pi-mermaid"])("%s installs from the npm registry, confined", async (name) => {
+test("pi-aliases installs from the npm registry, confined", async () => {
+  const name = "pi-aliases";
   const user = connectedUser();
   expect(await refuses(user, "CONSENT_NEEDED", "install", name)).toMatch(/inferred from its code/);
   // The load check passes only if its imports of upstream's modules resolve, and none of those is installed.

@@ -91,7 +91,7 @@ test("pi-mermaid draws a diagram", async (context) => {
   needsTmux(context);
   const user = connectedUser();
   (await startModelServer(["```mermaid\ngraph LR\n  Seed --> Tree\n```", " "])).configure(user);
-  await succeeds(user, "install", "pi-mermaid@0.3.0", "--grant", "full", "--yes");
+  await succeeds(user, "install", "pi-mermaid@latest", "--yes");
   const terminal = new Terminal(user, ["draw"]);
   expect(await terminal.waitFor("┌")).toMatch(/│ *Seed *[│├].*Tree *│/);
 });
