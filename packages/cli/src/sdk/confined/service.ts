@@ -23,6 +23,8 @@ export async function parentModels(): Promise<ModelRegistry> {
     refresh: async () => ({ errors: new Map() }),
     updateProviders: async () => ({ errors: new Map() }),
     keySource: () => undefined,
+    // Code copies its placeholder key over, and the child has the real one.
+    setRuntimeKey: () => {},
     registerProvider: () => () => {},
     unregisterProvider: () => {},
   };

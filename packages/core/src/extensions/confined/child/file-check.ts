@@ -115,8 +115,11 @@ export function fileCheck(
     const lateGrant = isSearch ? undefined : late?.grantFor(use, path, isOwnUse);
     if ((lateGrant || (late && isOwnUse)) && !files.lack(use, path, makesFolder)) return serve(path);
     if (isOwnUse && !isWriting(use)) reporter.onFile(path, probes);
-    // Manifests and facts of the system are looked for in the same way. One that matters has been asked about.
-    const isLookup = late && use === "read" && (basename(path) === "package.json" || !(isOwnUse || isSearch));
+    // Manifests, source maps and facts of the system are looked for in the same way. One that matters has been asked about.
+    const isLookup =
+      late &&
+      use === "read" &&
+      (/^package\.json$|\.[cm]?[jt]sx?\.map$/.test(basename(path)) || !(isOwnUse || isSearch));
     if (!probes && !isLookup) return deny(denial);
     // Libraries look for files in every folder up to the root, and take only this code for "not here".
     const { message, hint } = denialError(denial);
