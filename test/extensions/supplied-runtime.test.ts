@@ -191,7 +191,11 @@ test("a confined extension gets no provider object, and no key through the newer
   const { stderr } = await user.pi(["-p", "/go"]);
   const needs = (capability: string) => expect.stringMatching(new RegExp(`^refused .*${capability}`));
   expect(stderr.match(/(got|refused) .*/g)).toEqual([
-    ...Array(5).fill(needs("full")),
+    needs("full"),
+    needs("full"),
+    "got undefined",
+    needs("full"),
+    needs("full"),
     needs("credentials"),
     "got false",
     "got scripted-1",
