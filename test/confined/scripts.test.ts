@@ -1,10 +1,14 @@
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { answering, installInferred, questionsOf } from "../support/asking.ts";
+import { useRegistry } from "../support/installing.ts";
 import { confine, LEVELS } from "../support/levels.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { RUNNER, runnerOf } from "../support/shell-extension.ts";
 import { User } from "../support/user.ts";
+
+const registry = useRegistry();
 
 test.for(LEVELS)("at the %s level, pi asks about a script that its program could not see", async (level, context) => {
   const user = confine(context, new User({ "here.js": "console.log('here')" }), level);
@@ -25,4 +29,26 @@ test.for(LEVELS)("at the %s level, pi asks about a script that its program could
   expect(await run("node", join(user.home, "mine/dist/main.js"))).toMatchObject({ stdout: "built\n" });
   expect(await run("node", "here.js")).toMatchObject({ stdout: "here\n" });
   expect(asked().slice(1)).toEqual(["run the program node", expect.stringMatching(/^read ~\/mine\b/)]);
+});
+
+test("npx fetches from the user's registry and runs the package, and sees no token", async (context) => {
+  const user = confine(context, registry.newUser(), "kernel");
+  await registry.publish({
+    "package.json": { name: "@acme/greet", version: "1.0.0", bin: "main.js" },
+    "main.js": "#!/usr/bin/env node\nconsole.log('greetings')",
+  });
+  const secrets = [
+    "//example.invalid/:_authToken=dummy",
+    "@a:registry=https://me:dummy@example.invalid/",
+    "@b:registry=https://example.invalid/dummy0123456789abc/",
+  ];
+  appendFileSync(join(user.home, ".npmrc"), `\n${secrets.join("\n")}\n`);
+  await installInferred(user, RUNNER);
+  const { rpc, run, sh } = runnerOf(answering(user, ["No"]));
+  rpc.onDialog = ({ title }) => ({ value: /connect to (?!127)/.test(title) ? "No" : "Always allow" });
+  expect(await run("npx", "-y", "@acme/greet")).toMatchObject({ code: 0, stdout: "greetings\n" });
+  expect(questionsOf(rpc)).toHaveLength(2);
+  const { stdout } = await sh("cat $npm_config_userconfig");
+  expect(stdout).toContain("@a:registry=https://example.invalid/\n");
+  expect(stdout).not.toContain("dummy");
 });

@@ -41,3 +41,13 @@ test("each file is one question, which an editor's save does not undo, and what 
     ["write:~/notes/new.json", 4],
   ]);
 });
+
+test("the files that a package names, and that were there before its install, can be allowed together", async () => {
+  const user = new User();
+  writeFiles(user.agentDir, { "a.json": "A", "b.json": "B", "other.json": "C" });
+  const read = (name: string) => `fs.readFileSync(HOME + "/.pi/agent/${name}.json", "utf8")`;
+  await installInferred(user, showing("read", `${read("a")} + ${read("b")}`));
+  const rpc = answering(user, ["Always allow all 2 files"]);
+  expect(await shown(rpc, "/read")).toBe("AB");
+  expect(questionsOf(rpc)).toMatchObject([{ title: expect.stringMatching(/a\.json.*b\.json/s) }]);
+});

@@ -1,4 +1,4 @@
-// What a program gets beside its sandbox's files and variables: the network, and the use of git.
+// What a program gets beside its sandbox's files and variables: the network, and the use of git and npm.
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -14,6 +14,7 @@ import { gitDenial, mayChangeUserConfig } from "./git/project-repository.ts";
 import { configText, readUserConfig, type Setting, type UserConfig } from "./git/user-config.ts";
 import { authorityBundles } from "./network/authorities.ts";
 import type { programNetwork } from "./network/program-network.ts";
+import { packageManagerVariables } from "./package-managers.ts";
 import { type ProgramStore, programStore } from "./program-store.ts";
 import type { ProgramRequest } from "./running-program.ts";
 import type { Sandbox, SpawnOptions } from "./sandbox.ts";
@@ -108,6 +109,7 @@ export function programAccess(sandbox: Sandbox, { allowance, fallbackProxy, prel
           ? { GIT_CONFIG_SYSTEM: settings }
           : { GIT_CONFIG_GLOBAL: settings, GIT_CONFIG_NOSYSTEM: "1" }),
         GIT_TERMINAL_PROMPT: "0",
+        ...packageManagerVariables(sandbox, file),
       };
       const variables: Record<string, string | undefined> = {};
       const hasNetwork = needsNetwork(request, use);

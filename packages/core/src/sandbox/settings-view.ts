@@ -17,7 +17,7 @@ export const isPiKey = (key: string): boolean =>
 /** A command line may set a variable. */
 const PRIVATE_KEYS = ["apiKeys", "shellCommandPrefix", "npmCommand", "selfUpdateCommand", "trackingId", "deviceId"];
 const SECRET_KEY = /key|token|secret|pass|pwd|auth|credential|cookie|bearer|header|webhook|dsn|^(env|pat|args)$/i;
-const SECRET_TEXT =
+export const SECRET_TEXT =
   /secret|token|bearer |(?=[\w+=-]*\d)(?=[\w+=-]*[a-z])[\w+=]{16,}|^(sk|pk|xox\w|glpat)-|[\da-f-]{36}/i;
 
 /** Without the password or query of any address in it. */

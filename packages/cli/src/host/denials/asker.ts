@@ -114,7 +114,7 @@ export class Asker {
 
     if (capability.startsWith("env:")) this.#variables ??= namedVariables(source, machine.agentDir);
     const isOpen = (each: string): boolean => !answers.has(each) && !allows(held, each) && !denies(each);
-    const found = widerThan(capability, machine, (await this.#variables)?.filter(isOpen) ?? []);
+    const found = widerThan(capability, machine, (await this.#variables)?.filter(isOpen) ?? [], held);
     const wider = found?.capabilities.some(denies) ? undefined : found;
     const subject =
       wider && series.asked === MAX_QUESTIONS && isProbed(capability)

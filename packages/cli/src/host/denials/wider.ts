@@ -1,4 +1,5 @@
 // Which uses are one missing thing to the user, and what would allow them all.
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { posix } from "node:path";
 import { isInside, resolveUserPath } from "@pi-market/core/base/paths";
@@ -6,6 +7,7 @@ import { parseCapability } from "@pi-market/core/capabilities/capability";
 import { allows } from "@pi-market/core/capabilities/compare";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
+import { ownerOf } from "@pi-market/core/sandbox/file-owners";
 import { inferCapabilities } from "../infer/on-demand.ts";
 
 export const MODEL_KEYS = "model keys";
@@ -38,21 +40,40 @@ export async function namedVariables(
   return inference?.asks.filter((each) => /^env:\w+$/.test(each)) ?? [];
 }
 
-function widerPath(kind: string, target: string, { projectRoot, agentDir }: Machine): Wider | undefined {
+/** One who has used the package before has several of the files that it names, and they are one missing thing. */
+function ownFilesIn(folder: string, { projectRoot, agentDir }: Machine, held: readonly string[]): string[] {
+  return held.flatMap((each) => {
+    const { kind, target } = parseCapability(each);
+    const path = kind === "config" && resolveUserPath(projectRoot, `${folder}/${target}`);
+    const isUnclaimed = path && existsSync(path) && !ownerOf(agentDir, path);
+    return isUnclaimed && !held.includes(`write:${folder}/${target}`) ? `write:${folder}/${target}` : [];
+  });
+}
+
+function widerPath(kind: string, target: string, machine: Machine, held: readonly string[]): Wider | undefined {
+  const { projectRoot, agentDir } = machine;
   const folder = posix.dirname(target);
   // Neither the whole project nor the home folder is offered for one file's sake.
   if (folder === "." || isInside(resolveUserPath(projectRoot, folder), homedir())) return undefined;
   // There each file is some package's, and is granted by its own name.
-  if (folder.split("/").includes(".pi") || isInside(agentDir, resolveUserPath(projectRoot, folder))) return undefined;
+  if (folder.split("/").includes(".pi") || isInside(agentDir, resolveUserPath(projectRoot, folder))) {
+    const files = [...new Set([`${kind}:${target}`, ...ownFilesIn(folder, machine, held)])];
+    return files.length > 1 ? { what: `all ${files.length} files`, capabilities: files } : undefined;
+  }
   const capabilities = [`${kind}:${folder}`];
   // A folder leaves out its secret files.
   return allows(capabilities, `${kind}:${target}`) ? { what: `the folder ${folder}`, capabilities } : undefined;
 }
 
 /** `variables` are those that its code names and that it could still be given. */
-export function widerThan(capability: string, machine: Machine, variables: readonly string[]): Wider | undefined {
+export function widerThan(
+  capability: string,
+  machine: Machine,
+  variables: readonly string[],
+  held: readonly string[],
+): Wider | undefined {
   const { kind, target = "" } = parseCapability(capability);
-  if (kind === "read" || kind === "write") return widerPath(kind, target, machine);
+  if (kind === "read" || kind === "write") return widerPath(kind, target, machine, held);
   if (kind === "net" && allows(["net:*"], capability)) return { what: "any public host", capabilities: ["net:*"] };
   if (kind !== "env") return undefined;
   const family = familyOf(capability, machine);
