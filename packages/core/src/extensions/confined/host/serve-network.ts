@@ -94,16 +94,24 @@ export function serveNetwork(options: NetworkOptions): {
   let underWay = 0;
   let filter: NetworkFilter | undefined;
 
-  async function limited<T>({ host, port }: Target, work: (filter: NetworkFilter) => Promise<T>): Promise<T> {
+  async function loadFilter(): Promise<NetworkFilter> {
+    const { NetworkFilter } = await import("../../../sandbox/network/filter.ts");
+    filter ??= new NetworkFilter(name, allowance);
+    return filter;
+  }
+
+  async function ask({ host, port }: Target): Promise<void> {
+    const loaded = await loadFilter();
+    await allowance.request(() => loaded.refusal(host, port));
+  }
+
+  async function limited<T>(work: (filter: NetworkFilter) => Promise<T>): Promise<T> {
     if (underWay >= MAX_OPEN || sockets.size > MAX_OPEN) {
       throw systemError("EMFILE", `${name} has ${MAX_OPEN} connections open, the most that a confined extension may`);
     }
     underWay++;
     try {
-      const { NetworkFilter } = await import("../../../sandbox/network/filter.ts");
-      filter ??= new NetworkFilter(name, allowance);
-      await allowance.request(() => filter?.refusal(host, port));
-      return await work(filter);
+      return await work(await loadFilter());
     } finally {
       underWay--;
     }
@@ -130,13 +138,22 @@ export function serveNetwork(options: NetworkOptions): {
     open.dialling.signal.addEventListener("abort", () => clearTimeout(timer));
     const own = sockets.size <= MAX_OPEN && ownServer(request);
     if (own) return attach(id, open, { stream: await dialOwn(own), proxied: false }, own.port);
-    const dialled = await limited(request, async (filter) => {
+    const dialled = await limited(async (filter) => {
       timer = setTimeout(late, connectMs).unref();
       const { dial } = await import("../../../sandbox/network/dial.ts");
       return dial(request, filter, fallbackProxy, open.dialling.signal);
     });
     clearTimeout(timer);
     attach(id, open, dialled, request.port);
+  }
+
+  function startDial(request: DialRequest, listener: object): number {
+    const id = ++lastId;
+    if (isClosed) return id;
+    const open: Open = { tell: (event) => options.tell(listener, event), dialling: new AbortController() };
+    sockets.set(id, open);
+    connect(id, open, request).catch((error) => fail(id, error));
+    return id;
   }
 
   /** Calling itself takes no grant of a host. */
@@ -201,11 +218,10 @@ export function serveNetwork(options: NetworkOptions): {
   const network: HostNetwork = {
     dial(request, listener) {
       check(isDialRequest(request) && typeof listener === "function");
-      const id = ++lastId;
-      const open: Open = { tell: (event) => options.tell(listener, event), dialling: new AbortController() };
-      sockets.set(id, open);
-      connect(id, open, request).catch((error) => fail(id, error));
-      return id;
+      if (!allowance.asks || ownServer(request)) return startDial(request, listener);
+      // The process stands still while the user thinks, or `fetch` would give up on the connection after ten seconds.
+      const answered = ask(request).catch(() => {});
+      return new Waiting(answered, () => startDial(request, listener)) as unknown as number;
     },
     listen(host, port, listener) {
       check(isHost(host) && isPort(port) && typeof listener === "function");
@@ -240,7 +256,7 @@ export function serveNetwork(options: NetworkOptions): {
     close,
     lookup(host, family, listener) {
       check(isHost(host) && isFamily(family) && typeof listener === "function");
-      void limited({ host }, (filter) => filter.lookup(host, family))
+      void limited((filter) => ask({ host }).then(() => filter.lookup(host, family)))
         .then((addresses): LookupEvent => ({ kind: "found", addresses }), failure)
         .then((event) => options.tell(listener, event));
     },
