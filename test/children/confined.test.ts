@@ -1,7 +1,8 @@
 // Children of a package that holds `agents` and not `full`. What it cannot get by way of one is in security/children.test.ts.
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { allSessionDirs } from "../../packages/core/src/session/folders.ts";
 import { addExtension, call, toolSource } from "../support/agent.ts";
 import { answering, installInferred, questionsOf } from "../support/asking.ts";
 import { childStep, isChild, TASK, withParent } from "../support/children.ts";
@@ -129,6 +130,19 @@ test("pi saves a session in the usual place, and has the parent's extensions and
   expect(files.map((name) => readFileSync(join(sessions, name), "utf8"))).toEqual([
     expect.stringContaining("given scout"),
   ]);
+});
+
+test("a child's session can lie in a new folder of the package's, which is not offered to the user", async () => {
+  const start = `(async () => { const folder = sdk.getAgentDir() + "/sessions/helpers";
+    (await import("node:fs")).mkdirSync(folder, { recursive: true });
+    return run("pi", ["-p", "--session", folder + "/one.jsonl", "${TASK}"]); })()`;
+  const { user } = await setUp(start, () => "Child's words");
+  await user.pi(["-p", "--approve", "go"]);
+  const sessions = join(user.agentDir, "sessions");
+  expect(readFileSync(join(sessions, "helpers/one.jsonl"), "utf8")).toContain("Child's words");
+  writeFiles(sessions, { "mine/notes.txt": "" });
+  const offered = allSessionDirs(user.agentDir).map((folder) => basename(folder));
+  expect(offered.sort()).toEqual([expect.stringMatching(/^--/), "mine"]);
 });
 
 test("the child lacks a tool that its parent runs without", async () => {

@@ -46,6 +46,18 @@ describe.each([
   ["in process", undefined],
   ["confined", ["commands", "ui", "observe", "models"]],
 ])("%s", (_host, capabilities) => {
+  test("a screen sees the terminal's size, and ends with the very value that it gave", async () => {
+    const { user } = await withModel([]);
+    install(
+      user,
+      `const given = { day: new Date(0) };
+      const got = await show((done) => (setTimeout(() => done(given)), new Text("wait")));
+      say(got === given, got.day.getTime(), process.stdout.columns, process.stdout.rows > 0);`,
+      capabilities,
+    );
+    expect(await (await start(user)).waitFor("said")).toContain("said [true,0,120,true]");
+  });
+
   test("the dialogs and a sign-in give their answers", async () => {
     const { user } = await withModel([]);
     install(

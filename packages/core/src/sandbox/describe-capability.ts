@@ -5,9 +5,9 @@ import { type PlainCapability, parseCapability, type TargetKind, WRITE_GIT } fro
 import { allows } from "../capabilities/compare.ts";
 import { configNameOf } from "../capabilities/config-name.ts";
 import { isSecretBelow } from "../capabilities/secret-path.ts";
+import { ownerLabel, ownerOf } from "../config/file-owners.ts";
 import { CONFIG_DIR_NAME } from "../config/locations.ts";
 import { BUILTIN_PROVIDERS } from "../models/builtin.ts";
-import { ownerLabel, ownerOf } from "./file-owners.ts";
 import { hasProtectedName, PROTECTED_NAMES } from "./file-rules.ts";
 import type { ConfinementLevel } from "./level.ts";
 

@@ -9,8 +9,8 @@ import { realTarget } from "../base/real-target.ts";
 import { parseCapability } from "../capabilities/capability.ts";
 import { configNameOf, isConfigName, SHARED_NAMES } from "../capabilities/config-name.ts";
 import { isGitConfig, isSecretBelow } from "../capabilities/secret-path.ts";
+import { ownedPaths, ownerLabel, ownerOf } from "../config/file-owners.ts";
 import { type Locations, SETTINGS_FILES } from "../config/locations.ts";
-import { ownedPaths, ownerLabel, ownerOf } from "./file-owners.ts";
 import { type FileUse, fileCapability, isWriting } from "./file-refusal.ts";
 import { accessAt, type FileRule, hasProtectedName, ruleAt } from "./file-rules.ts";
 import { isRealPath } from "./mounts.ts";
@@ -158,10 +158,15 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
       // Child agents' logs lie in folders beside the sessions, where pi lists nothing.
       const logs = sandbox.capabilities.includes("agents") && isWriting(use);
       const isMarker = parts.length === 2 && /^\.pi-[\w-]+$/.test(parts[1] ?? "");
-      if (isMarker && sandbox.capabilities.includes("agents")) admitOwn(use, place, parts.join("/"));
-      else if (logs && parts.length < 3 && use === "create" && !path.endsWith(".jsonl")) return "folder";
       const [, project = "", child = ""] = parts;
+      // pi's own folders there start with "--".
+      const isOwnFolder =
+        /^\w[\w-]*$/.test(project) && (owned.has(join(top, project)) || (logs && !tryLstat(join(top, project))));
+      if ((isMarker || isOwnFolder) && sandbox.capabilities.includes("agents"))
+        admitOwn(use, place, join(first, project));
+      else if (logs && parts.length < 3 && use === "create" && !path.endsWith(".jsonl")) return "folder";
       if (
+        !isOwnFolder &&
         sandbox.capabilities.includes("agents") &&
         isConfigName(child) &&
         !/\.jsonl/i.test(child) &&

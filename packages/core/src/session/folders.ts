@@ -1,7 +1,9 @@
 import { readdirSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { digest } from "../base/digest.ts";
 import { codeOf, PiError } from "../base/errors.ts";
+import { realTarget } from "../base/real-target.ts";
+import { ownerOf } from "../config/file-owners.ts";
 import { getAgentDir } from "../config/locations.ts";
 import type { SessionHeader } from "./entries.ts";
 import { withLines } from "./read-file.ts";
@@ -41,8 +43,13 @@ function children(folder: string): string[] {
   }
 }
 
-/** The folders of every project's sessions. */
-export const allSessionDirs = (agentDir: string = getAgentDir()): string[] => children(join(agentDir, "sessions"));
+/** The folders of every project's sessions. What a confined package keeps beside them is not the user's to resume. */
+export function allSessionDirs(agentDir: string = getAgentDir()): string[] {
+  const isPackages = (folder: string): boolean =>
+    !basename(folder).startsWith("--") &&
+    ownerOf(agentDir, join(realTarget(agentDir), "sessions", basename(folder))) !== undefined;
+  return children(join(agentDir, "sessions")).filter((folder) => !isPackages(folder));
+}
 
 /** The sessions in some folders, the latest first. Two working folders can share one, so `cwd` picks by header. */
 export function* sessionFiles(

@@ -5,9 +5,9 @@ import { posix } from "node:path";
 import { isInside, resolveUserPath } from "@pi-market/core/base/paths";
 import { parseCapability } from "@pi-market/core/capabilities/capability";
 import { allows } from "@pi-market/core/capabilities/compare";
+import { ownerOf } from "@pi-market/core/config/file-owners";
 import type { ExtensionSource } from "@pi-market/core/resources/types";
 import { describeCapability, type Machine } from "@pi-market/core/sandbox/describe-capability";
-import { ownerOf } from "@pi-market/core/sandbox/file-owners";
 import { inferCapabilities } from "../infer/on-demand.ts";
 
 export const MODEL_KEYS = "model keys";

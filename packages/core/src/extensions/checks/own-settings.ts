@@ -4,10 +4,10 @@ import { tryOrUndefined } from "../../base/errors.ts";
 import { readJson } from "../../base/json.ts";
 import { realTarget } from "../../base/real-target.ts";
 import { recordOf } from "../../base/record.ts";
+import { ownedPaths, ownerLabel } from "../../config/file-owners.ts";
 import { type Locations, projectsOf, SETTINGS_FILES } from "../../config/locations.ts";
 import type { Settings } from "../../config/settings-schema.ts";
 import type { SourceInfo } from "../../resources/types.ts";
-import { ownedPaths, ownerLabel } from "../../sandbox/file-owners.ts";
 import { isPiKey, settingsView } from "../../sandbox/settings-view.ts";
 import { openDataDir } from "../data-dir.ts";
 

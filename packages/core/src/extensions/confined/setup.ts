@@ -125,6 +125,8 @@ export interface ChildSetup {
   connectAgents(): Promise<object>;
   /** In place of the extension's factories. `hasConnections` says whether the host holds any for it. */
   program?: Program & { hasConnections(): boolean };
+  /** Empty where pi has no terminal. */
+  terminalSize(): { rows?: number; columns?: number };
   /** Has the host write a file through to the disk. */
   flush(path: string): void;
   /** Tells the host of a denial that the child's own guards made. */

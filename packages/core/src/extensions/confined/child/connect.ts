@@ -10,6 +10,7 @@ import type { Answer, ChildMessage, HostMessage } from "../ipc/messages.ts";
 import { Peer } from "../ipc/peer.ts";
 import { RepeatWriter } from "../ipc/repeats.ts";
 import { hiddenDenial } from "./network/denied-cause.ts";
+import { keepScreenResult } from "./screen-result.ts";
 
 type Entry = (...args: never[]) => unknown;
 
@@ -50,7 +51,12 @@ function callHost(ref: number, key: string | undefined, args: unknown[] | undefi
   }
 }
 
-const peer = new Peer({ send, call: callHost, simplify: (value) => hiddenDenial(value) ?? value });
+const call: typeof callHost = (ref, key, args) =>
+  key === "custom" && typeof args?.[0] === "function"
+    ? keepScreenResult(args, (given) => callHost(ref, key, given))
+    : callHost(ref, key, args);
+
+const peer = new Peer({ send, call, simplify: (value) => hiddenDenial(value) ?? value });
 
 async function serve(
   { id, ref, args, track }: Extract<HostMessage, { kind: "call" }>,

@@ -22,6 +22,7 @@ import { installNetwork } from "./network/install.ts";
 import { swapPlaceholdersInFetch } from "./network/placeholder-fetch.ts";
 import { installPrograms } from "./programs/install.ts";
 import { type RunPi, runProgram } from "./run-program.ts";
+import { showTerminalSize } from "./terminal-size.ts";
 import { watchFactory } from "./watch-factory.ts";
 
 const codeCache = module as { enableCompileCache?(folder: string): unknown; flushCompileCache?(): void };
@@ -59,6 +60,7 @@ export function runConfined(supplied: SuppliedModules, makeComponent: MakeCompon
       await watch.finish();
       return void runProgram(program, source, loader, runPi);
     }
+    showTerminalSize(setup);
     await runFactories(source, api, loader);
     const facts = await watch.finish();
     // The process is killed, not left to exit, so Node would never write it.

@@ -133,6 +133,7 @@ export async function startProcess(
     late: allowance.asks ? (lateAccess(sandbox, allowance) as LateAccess) : undefined,
     encodeImage: serveEncoder(),
     services: { models: link.models?.() as ModelServices | undefined, copy: desktop.copy },
+    terminalSize: () => ({ rows: process.stdout.rows, columns: process.stdout.columns }),
     flush: (path) => flushFile(sandbox.permissions, path),
     reportDenial: (capability, use, claimed) => {
       const voidGrant = sandbox.permissions.voidGrants.find((each) => each.capability === claimed)?.capability;
