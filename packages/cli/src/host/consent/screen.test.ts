@@ -51,6 +51,13 @@ test("an inferred list stays short: what it gets, what it will ask for, and what
   ]);
 });
 
+test("several files of its own share a row", () => {
+  const capabilities = ["config:a.json", "config:b", "config:c"];
+  expect(draw({ undeclared: true, inferred: true, capabilities }, undefined, "kernel")).toContain(
+    "        config:…  keep its own a.json, b, c in pi's folders",
+  );
+});
+
 test("outside text brings no control character, and starts no line at the margin", () => {
   const unit = fc.constantFrom("\x1b[2J", "\x1b]0;t\x07", "\x9b", "\r", "\n", "\u202e", "\u2028", " ", "word", "語");
   fc.assert(

@@ -89,15 +89,28 @@ interface AccessRow {
   isNew: boolean;
 }
 
-/** Code can name a dozen programs. Those that are marked alike share a row, which still names each. */
-function withProgramsJoined(rows: readonly AccessRow[]): AccessRow[] {
+const JOINED: Record<string, (targets: string) => string> = {
+  exec: (programs) => `run the programs ${programs}`,
+  config: (names) => `keep its own ${names} in pi's folders`,
+};
+
+/** Nothing for a row with a note of its own, as where the file is another package's. */
+function joinedKind({ name, text }: AccessRow): string | undefined {
+  const [kind = "", target = ""] = name.split(":");
+  return kind === "exec" || (kind === "config" && text === JOINED.config?.(target)) ? kind : undefined;
+}
+
+/** Code can name a dozen programs or files. Those that are marked alike share a row, which still names each. */
+function withAlikeJoined(rows: readonly AccessRow[]): AccessRow[] {
   return rows.flatMap((row) => {
+    const kind = joinedKind(row);
+    const describe = kind && JOINED[kind];
     const alike = rows.filter(
-      ({ name, warning, isNew }) => name.startsWith("exec:") && warning === row.warning && isNew === row.isNew,
+      (other) => joinedKind(other) === kind && other.warning === row.warning && other.isNew === row.isNew,
     );
-    if (alike.length < 3 || !alike.includes(row)) return row;
-    const programs = alike.map(({ name }) => name.slice("exec:".length)).join(", ");
-    return row === alike[0] ? { ...row, name: "exec:…", text: `run the programs ${programs}` } : [];
+    if (!describe || alike.length < 3) return row;
+    const targets = alike.map(({ name }) => name.slice(`${kind}:`.length)).join(", ");
+    return row === alike[0] ? { ...row, name: `${kind}:…`, text: describe(targets) } : [];
   });
 }
 
@@ -115,7 +128,7 @@ function accessLines({ item, previous }: ConsentEntry, options: ScreenOptions): 
     name: printableLine(each),
     isNew: added.includes(each),
   }));
-  const shown = inferred ? withProgramsJoined(described) : described;
+  const shown = inferred ? withAlikeJoined(described) : described;
   const column = Math.max(0, ...shown.map(({ name: { length } }) => (length > MAX_COLUMN ? 0 : length))) + 2;
   const rows = shown.flatMap(({ name, text, warning, isNew }) => {
     const lead = `    ${isNew ? "+" : " "} ${warning ? "⚠" : " "} ${name.padEnd(column)}`;
