@@ -247,3 +247,22 @@ describe("a guard whose rules file is withheld", () => {
     expect([(await succeeds(user, "-p", "go")).stderr, ran(user)]).toEqual(["", true]);
   });
 });
+
+test.each([
+  ["Always allow", ["env:PRIVATE", "net:127.0.0.1:9"], true],
+  ["No", ["env:PRIVATE"], false],
+])("a provider's variable and host are asked about as it is registered: %s", async (answer, questions, isListed) => {
+  const config = {
+    baseUrl: "http://127.0.0.1:9/v1",
+    api: "openai-completions",
+    apiKey: "$PRIVATE",
+    models: [{ id: "m" }],
+  };
+  const { user } = await setUp(
+    `pi.registerCommand("add", { handler: () => pi.registerProvider("own", ${JSON.stringify(config)}) });`,
+  );
+  const rpc = answering(user, [answer]);
+  await rpc.call("prompt", { message: "/add" });
+  const { models } = await rpc.call("get_available_models");
+  expect([asked(rpc), models.some(({ provider }) => provider === "own")]).toEqual([questions, isListed]);
+});

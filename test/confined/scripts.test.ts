@@ -52,3 +52,13 @@ test("npx fetches from the user's registry and runs the package, and sees no tok
   expect(stdout).toContain("@a:registry=https://example.invalid/\n");
   expect(stdout).not.toContain("dummy");
 });
+
+test.for(LEVELS)("at the %s level, pi asks about a file that a shell line sources", async (level, context) => {
+  const user = confine(context, new User(), level);
+  writeFiles(user.home, { ".words": "WORD=sourced" });
+  await installInferred(user, RUNNER);
+  const { rpc, run } = runnerOf(answering(user, ["Always allow"]));
+  expect(await run("bash", "-c", "source ~/.words\necho $WORD")).toMatchObject({ stdout: "sourced\n" });
+  expect(await run("bash", "-c", ". ~/.absent; echo on")).toMatchObject({ stdout: "on\n" });
+  expect(questionsOf(rpc).map(({ capability }) => capability)).toEqual(["exec:bash", "read:~/.words"]);
+});

@@ -22,6 +22,8 @@ const MAX_SHOWN = 200;
 
 const INTERPRETERS = /^(node|bun|python[\d.]*|ruby)$/;
 const SCRIPT = /\.([cm]?[jt]s|py|rb)$/;
+/** In the home folder, and at the start of a line, where no test has made it optional. */
+const SOURCED = /^(?:source|\.)[ \t]+"?((?:~|\$HOME)\/[\w./-]+)/gm;
 /** Every program sees these. */
 const SYSTEM_CODE = /^\/(usr\/(local\/)?(bin|lib|libexec|share)|nix\/store)\//;
 
@@ -119,6 +121,17 @@ export function programLookup(sandbox: Sandbox, request: ProgramRequest) {
     return isGrantedByPath(script) ? undefined : byPath(script);
   }
 
+  /** A file that a shell line sources would pass for absent, and the rest would run without its settings. */
+  function missingForSourced(line: string): string | undefined {
+    const files = [...line.matchAll(SOURCED)].map(([, path = ""]) =>
+      realTarget(resolveUserPath(cwd, path.replace(/^\$HOME/, "~"))),
+    );
+    const hidden = files.find(
+      (file) => isFile(file) && accessAt(permissions.rules, file) === "none" && !SYSTEM_CODE.test(file),
+    );
+    return hidden && fileCapability("read", hidden, permissions);
+  }
+
   return {
     /** Absent where there is no such program. */
     program,
@@ -132,6 +145,7 @@ export function programLookup(sandbox: Sandbox, request: ProgramRequest) {
       const line = shellLineOf(command, args);
       const isPlainShell = capability === "exec:sh" || capability === "exec:bash";
       if (capability && isPlainShell && line !== undefined) capability = missingForLine(line, capability);
+      if (line !== undefined) capability ??= missingForSourced(line);
       const shown = line ?? [command, ...args].join(" ");
       const use = `running \`${shown.length > MAX_SHOWN ? `${shown.slice(0, MAX_SHOWN)}…` : shown}\``;
       return capability ? { name, capability, use } : undefined;

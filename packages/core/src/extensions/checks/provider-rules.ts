@@ -1,7 +1,8 @@
 import type { LookupFunction } from "node:net";
 import { isSupportedApi } from "../../ai/stream.ts";
 import type { AssistantMessage, AssistantMessageEvent, AssistantStream, StreamFunction } from "../../ai/types.ts";
-import { PiError } from "../../base/errors.ts";
+import { PiError, tryOrUndefined } from "../../base/errors.ts";
+import type { Denial } from "../../capabilities/denial.ts";
 import { canonicalHost } from "../../capabilities/host-name.ts";
 import { isCommand, missingVariables } from "../../models/config-value.ts";
 import type { ProviderConfig } from "../../models/provider-config.ts";
@@ -17,23 +18,45 @@ const levelsOf = (config: ProviderConfig): Pick<ProviderConfig, "api" | "baseUrl
   ...Object.values(config.modelOverrides ?? {}),
 ];
 
+const VALUE_USE = "a provider's key or header";
+
 /** pi resolves these in its own process, and sends them to the extension or to its server. */
+const valuesOf = (config: ProviderConfig): string[] => [
+  config.apiKey ?? "",
+  ...levelsOf(config).flatMap((level) => Object.values(level.headers ?? {})),
+];
+
 function requireValues(owner: Owner, config: ProviderConfig): void {
-  const headers = levelsOf(config).flatMap((level) => Object.values(level.headers ?? {}));
-  for (const value of [config.apiKey ?? "", ...headers]) {
+  for (const value of valuesOf(config)) {
     if (isCommand(value)) owner.require(["full"], "a provider's key or header that is a command");
-    for (const name of missingVariables(value, {})) owner.require([`env:${name}`], "a provider's key or header");
+    for (const name of missingVariables(value, {})) owner.require([`env:${name}`], VALUE_USE);
   }
 }
 
 const portOf = (url: URL): number => Number(url.port) || (url.protocol === "https:" ? 443 : 80);
+
+const isDialled = (levels: Pick<ProviderConfig, "api">[]): boolean =>
+  levels.some(({ api }) => api && isSupportedApi(api));
+
+/** The first variable or host that `limitProvider` would refuse. Its shape is checked later, and a bad one asks nothing. */
+export function providerLack(owner: Owner, config: ProviderConfig): Denial | undefined {
+  return tryOrUndefined(() => {
+    const variables = valuesOf(config).flatMap((value) => missingVariables(value, {}).map((name) => `env:${name}`));
+    const capability = variables.find((each) => !owner.has([each]));
+    if (capability) return { name: owner.name, capability, use: VALUE_USE };
+    const levels = levelsOf(config);
+    const filter = new NetworkFilter(owner.name, owner);
+    const urls = isDialled(levels) ? levels.flatMap(({ baseUrl }) => URL.parse(baseUrl ?? "") ?? []) : [];
+    return urls.map((url) => filter.refusal(url.hostname, portOf(url))).find(Boolean);
+  });
+}
 
 /** Checks the addresses that pi would dial, and returns the look-up that holds a name to the same grants. */
 function requireAddresses(owner: Owner, configs: ProviderConfig[], shared: boolean): ProviderConfig["lookupFor"] {
   const filter = new NetworkFilter(owner.name, owner);
   const levels = configs.flatMap(levelsOf);
   // An extension that speaks its own format dials for itself, and often gives a placeholder.
-  const dialled = shared || levels.some(({ api }) => api && isSupportedApi(api));
+  const dialled = shared || isDialled(levels);
   const hosts = new Set<string>();
   for (const { baseUrl } of dialled ? levels : []) {
     if (!baseUrl) continue;

@@ -11,7 +11,7 @@ import { callShapes, LIVE_RESULTS } from "./call-shapes.ts";
 import { checkArguments, checkValue } from "./check-value.ts";
 import { type CopyOptions, dataOnly } from "./data-only.ts";
 import { mergedSettingsView } from "./own-settings.ts";
-import type { limitProvider } from "./provider-rules.ts";
+import type { limitProvider, providerLack } from "./provider-rules.ts";
 import { limitedStream } from "./request-rules.ts";
 import { limitTool } from "./tool-rules.ts";
 
@@ -34,6 +34,7 @@ export class Sanitizer {
   readonly #owner: Owner;
   readonly #argumentCopies = new WeakMap<object, object>();
   readonly limitProvider: typeof limitProvider;
+  readonly providerLack: typeof providerLack | undefined;
   readonly limitTool = limitTool;
   readonly settingsView = mergedSettingsView;
   readonly limitedStream = limitedStream;
@@ -44,12 +45,13 @@ export class Sanitizer {
     const refuse = (): never => {
       throw new Error("The rules for providers are not loaded");
     };
-    return (owner) => new Sanitizer(owner, rules?.limitProvider ?? refuse);
+    return (owner) => new Sanitizer(owner, rules?.limitProvider ?? refuse, rules?.providerLack);
   }
 
-  private constructor(owner: Owner, providerRules: typeof limitProvider) {
+  private constructor(owner: Owner, providerRules: typeof limitProvider, lack?: typeof providerLack) {
     this.#owner = owner;
     this.limitProvider = providerRules;
+    this.providerLack = lack;
   }
 
   /** `use` is a member's full name, such as `ctx.ui.select`. */

@@ -1,4 +1,5 @@
 import type { Waiting } from "../../../capabilities/allowance.ts";
+import type { ProviderConfig } from "../../../models/provider-config.ts";
 import type { ExecResult } from "../../../tools/exec.ts";
 import { isView, markView } from "../../api-object.ts";
 import type { Owner } from "../../owner.ts";
@@ -48,7 +49,16 @@ export function childApi({ api, exec, owner, table, factory }: ChildApiParts): o
     };
   }
 
+  /** Asks about each variable and host that it names, until one is refused. The table cannot wait. */
+  function registerProvider(args: unknown[], asked?: string): unknown {
+    const lack = () => owner.sanitizer?.providerLack?.(owner, args[1] as ProviderConfig);
+    const capability = lack()?.capability;
+    if (!capability || capability === asked) return register("registerProvider", args);
+    return owner.allowance.after(lack, () => registerProvider(args, capability));
+  }
+
   function call(method: string, member: Member, args: unknown[]): unknown {
+    if (method === "registerProvider") return registerProvider(args);
     if (isRegistration(method)) return register(method, args);
     if (method !== "getFlag") factory.onlyRegisters = false;
     if (method.startsWith("unregister")) table.forget(method, args[0]);
