@@ -154,6 +154,21 @@ describe.each(LEVELS)("at the %s level", (level) => {
   });
 });
 
+test("a package that may read all settings can save its own, and a section that it removes is no longer its own", async () => {
+  const user = new User();
+  writeFiles(user.agentDir, { "settings.json": { theirs: { apiKey: "kept" } } });
+  const start = `${AGENT} const file = dir + "/settings.json", read = () => JSON.parse(fs.readFileSync(file, "utf8"));`;
+  const saves = `${start}
+    for (const jira of [{}, undefined]) fs.writeFileSync(file, JSON.stringify({ ...read(), jira, ext: { n: 1 } }));
+    return read();`;
+  expect(await result(user, ["read:~/.pi/agent/settings.json"], saves)).toEqual({
+    theirs: { apiKey: "kept" },
+    ext: { n: 1 },
+  });
+  addSettings(user, { jira: { token: "hidden" } });
+  expect(await result(user, [], `${start} return [read().jira];`)).toEqual([{}]);
+});
+
 test("an inferred name gives a file that the user makes later, and none that was there or is another's", async () => {
   const code = `import { join } from "node:path"; import { getAgentDir } from "@earendil-works/pi-coding-agent";
     export default async (pi) => { ${command(`const read = (path) => outcome(() => fs.readFileSync(path, "utf8"));

@@ -1,4 +1,4 @@
-import { isSecretBelow } from "./secret-path.ts";
+import { isSecretBelow, isSecretName } from "./secret-path.ts";
 
 /** What pi makes of a package that declares no capabilities. Its text comes from the package. */
 export interface Inference {
@@ -30,11 +30,16 @@ function isPlainWrite(capability: string): boolean {
   return path !== undefined && !/(^|\/)node_modules\b|\.(\/|$)/i.test(path) && !isSecretBelow(".", path);
 }
 
+/** A `.env` that the user makes later, in one of pi's folders, is not meant for whoever named it first. */
+const isSecretConfig = (capability: string): boolean =>
+  isSecretName("", /^config:([^/]+)$/.exec(capability)?.[1] ?? "");
+
 /**
  * Whether a package may get this for no more than having code that uses it: never a secret, a host or a path outside
  * the project. A lock's list is held to this too, so what a release has admitted here must stay.
  */
 export const isInferable = (capability: string): boolean =>
   (INFERABLE.some((form) => form.test(capability)) || isPlainWrite(capability)) &&
+  !isSecretConfig(capability) &&
   !ASKED_PROGRAMS.test(capability) &&
   !CLIPBOARD_PROGRAMS.test(capability);

@@ -5,6 +5,7 @@ import { tryOrUndefined } from "../base/errors.ts";
 import { ancestors, isInside, resolveUserPath } from "../base/paths.ts";
 import { realTarget } from "../base/real-target.ts";
 import { parseCapability } from "../capabilities/capability.ts";
+import { isSecretBelow } from "../capabilities/secret-path.ts";
 import { CONFIG_DIR_NAME, type Locations } from "../config/locations.ts";
 import { accessAt, type FileRule, hasProtectedName, PROTECTED_NAMES, ruleAt } from "./file-rules.ts";
 
@@ -48,8 +49,16 @@ function grantAt(named: string, writes: boolean, { projectRoot, project }: Locat
   const inProject = project !== undefined && isInside(projectRoot, named);
   // A repository chooses where its links lead, so one cannot turn `docs` into the whole project or a folder outside it.
   if (inProject && named !== projectRoot && (path === projectRoot || !isInside(projectRoot, path))) return undefined;
+  // Nor can it stand for a secret that the grant does not name: a package's own program may have made the link.
+  const isAlias = inProject && path !== named && !isSecretBelow(projectRoot, named);
+  if (isAlias && isSecretBelow(projectRoot, path)) return undefined;
   const guarded = [named, path].some((each) => hasProtectedName(relative(projectRoot, each)));
-  return { path, access: writes && !guarded ? "write" : "read", granted: true, secretsBelow: path };
+  return {
+    path,
+    access: writes && !guarded ? "write" : "read",
+    granted: true,
+    secretsBelow: isAlias ? projectRoot : path,
+  };
 }
 
 export function resolvePermissions({

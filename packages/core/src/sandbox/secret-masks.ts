@@ -6,6 +6,7 @@ import { PiError, tryOrUndefined } from "../base/errors.ts";
 import { readBytes } from "../base/files.ts";
 import { readJson } from "../base/json.ts";
 import { ancestors, isInside } from "../base/paths.ts";
+import { realTarget } from "../base/real-target.ts";
 import { recordOf } from "../base/record.ts";
 import { isGitConfig } from "../capabilities/secret-path.ts";
 import type { Locations } from "../config/locations.ts";
@@ -88,6 +89,12 @@ export function allMasks(rules: readonly FileRule[], locations: Locations): Mask
     return [...masks, ...(tryOrUndefined(() => [showing(exclude, `${textOf(exclude)}\n${added}`)]) ?? [])];
   }
 
+  /** A `.git` that a program has made can name any repository, and a grant can lie below the real one. */
+  const isReadable = ({ gitDir, commonDir }: Repository): boolean =>
+    [join(gitDir, "index"), join(commonDir, "objects")].every((path) =>
+      tryOrUndefined(() => accessAt(rules, realTarget(path)) !== "none"),
+    );
+
   const masks: Mask[] = [];
   const repositories = new Map<string, [Repository, Secret[]]>();
   for (const secret of findSecrets(rules)) {
@@ -99,7 +106,7 @@ export function allMasks(rules: readonly FileRule[], locations: Locations): Mask
       masks.push(
         ...orClosed(path, () => (hasPassword(textOf(path)) ? [showing(path, gitConfigView(textOf(path)))] : [])),
       );
-    else if (!repository) masks.push(closed(secret));
+    else if (!repository || !isReadable(repository)) masks.push(closed(secret));
     else repositories.set(repository.root, [repository, [...(repositories.get(repository.root)?.[1] ?? []), secret]]);
   }
   masks.push(...[...repositories.values()].flatMap((each) => inRepository(...each)));

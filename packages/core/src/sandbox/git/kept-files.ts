@@ -44,6 +44,12 @@ export function isKept(name: string, content: Buffer | undefined): boolean {
   return isSafe !== undefined && (content ? isSafe(content) : name !== "HEAD");
 }
 
+export const isIndex = (name: string): boolean => /^(index|sharedindex\.\w+)$/.test(name);
+
+/** git checks a path as it is added, and not as it is checked out. Some file systems have other spellings of `.git`. */
+export const leavesWorkingTree = (path: string): boolean =>
+  /^[/\\]|(^|[/\\])(\.\.|\.git|git~1)[. ]*([/\\:]|$)/i.test(path.replace(/\p{Cf}/gu, ""));
+
 /** What git leaves behind, and does as well without. */
 export const isLitter = (name: string): boolean =>
   /\.lock$|^(MERGE_RR|gc\.(pid|log)|rr-cache\/.*|lfs\/(tmp|cache)\/.*)$/.test(name);

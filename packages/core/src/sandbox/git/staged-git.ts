@@ -2,7 +2,7 @@
 // being made there. A program gets a copy instead, and what `write:.git` covers is carried over when it ends.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { tryOrUndefined } from "../../base/errors.ts";
 import { readBytes } from "../../base/files.ts";
 import { realTarget } from "../../base/real-target.ts";
@@ -10,7 +10,7 @@ import { isSecretName } from "../../capabilities/secret-path.ts";
 import { gitConfigView } from "../git-config-view.ts";
 import type { Bind } from "../mounts.ts";
 import { tryLstat, withDescriptor } from "../staging.ts";
-import { COPIED_FOLDERS, isKept, isKeptSetting, isLitter } from "./kept-files.ts";
+import { COPIED_FOLDERS, isIndex, isKept, isKeptSetting, isLitter, leavesWorkingTree } from "./kept-files.ts";
 import { type Setting, settingOf } from "./user-config.ts";
 
 /** By name from the top of a git folder. */
@@ -95,7 +95,9 @@ export function stageGitFolder(folder: string, store: string, git: string) {
   }
 
   function ask(args: string[], env: NodeJS.ProcessEnv = {}): string {
-    const options = { cwd: "/", env: { GIT_CONFIG_NOSYSTEM: "1", ...env }, timeout: 10_000, maxBuffer: 2 ** 28 };
+    // A partial clone would fetch a missing object, by a command that its settings name.
+    const own = { GIT_CONFIG_NOSYSTEM: "1", GIT_ALLOW_PROTOCOL: "none" };
+    const options = { cwd: "/", env: { ...own, ...env }, timeout: 10_000, maxBuffer: 2 ** 28 };
     return execFileSync(git, args, { ...options, stdio: "pipe", encoding: "utf8" });
   }
   function asFile(content: Buffer | undefined): string {
@@ -114,6 +116,15 @@ export function stageGitFolder(folder: string, store: string, git: string) {
       GIT_DIR: folder,
       GIT_INDEX_FILE: asFile(index),
     });
+
+  /** Read in a git folder of its own, since a split index finds its other half there. */
+  function pathsInIndex(files: Files): string[] {
+    const gitDir = fs.mkdtempSync(join(home, "index-"));
+    for (const [name, content] of files) if (isIndex(name)) fs.writeFileSync(join(gitDir, name), content);
+    fs.writeFileSync(join(gitDir, "HEAD"), "ref: refs/heads/main\n");
+    fs.writeFileSync(join(gitDir, "commondir"), resolve(folder, before.get("commondir")?.toString().trim() ?? "."));
+    return ask(["-c", "core.fsmonitor=false", "ls-files", "-z"], { GIT_DIR: gitDir }).split("\0");
+  }
 
   /** Returns the keys that were not kept. */
   function keepSettings(config: Buffer | undefined): string[] {
@@ -156,6 +167,8 @@ export function stageGitFolder(folder: string, store: string, git: string) {
     readTree(scratch, "", shown, after, refused);
     const names = [...new Set([...before.keys(), ...after.keys()])];
     const changed = names.filter((name) => !isLitter(name) && !same(before.get(name), after.get(name)));
+    const indexes = changed.filter(isIndex);
+    if (indexes.length > 0 && pathsInIndex(after).some(leavesWorkingTree)) refused.push(...indexes);
     const kept = changed.filter((name) => !refused.includes(name) && isKept(name, after.get(name)));
     refused.push(...changed.filter((name) => name !== "config" && !kept.includes(name)));
     // A ref is packed before it is deleted, and deleted before a folder takes its name.

@@ -11,6 +11,7 @@ import { decodeText } from "../../../base/text.ts";
 import { deny } from "../../../capabilities/denial.ts";
 import type { Settings } from "../../../config/settings-schema.ts";
 import type { SourceInfo } from "../../../resources/types.ts";
+import { accessAt } from "../../../sandbox/file-rules.ts";
 import { gitConfigView } from "../../../sandbox/git-config-view.ts";
 import type { Sandbox } from "../../../sandbox/sandbox.ts";
 import type { ServedPaths } from "../../../sandbox/served-paths.ts";
@@ -38,7 +39,8 @@ function changeOf(from: unknown, to: unknown): unknown {
 
 export type FileViews = ReturnType<typeof fileViews>;
 
-export function fileViews({ name, locations }: Sandbox, sourceInfo: SourceInfo, served: ServedPaths) {
+export function fileViews(sandbox: Sandbox, sourceInfo: SourceInfo, served: ServedPaths) {
+  const { name, locations } = sandbox;
   const viewIn = settingsViewFor(locations, sourceInfo);
   /** What the process last read, so that a save changes only what it changed. */
   const seen = new Map<string, Settings>();
@@ -79,13 +81,19 @@ export function fileViews({ name, locations }: Sandbox, sourceInfo: SourceInfo, 
         locations,
         { kind: folder.isUsers ? "user" : "project", dir: folder.path },
         async (now, save) => {
-          const changes = Object.entries(recordOf(changeOf(before, wanted))).filter(
-            ([key, value]) => value !== undefined || view.mayChange(key, now[key]),
-          );
+          // With a grant it reads the real file, and saves the others' sections back as they are.
+          const readsAll = accessAt(sandbox.permissions.rules, path) !== "none";
+          const changes = Object.entries(recordOf(changeOf(before, wanted)))
+            .filter(([key]) => !readsAll || !isDeepStrictEqual(wanted[key], now[key]))
+            .filter(([key, value]) => value !== undefined || view.mayChange(key, now[key]));
           const [refused] = changes.find(([key]) => !view.mayChange(key, now[key])) ?? [];
           if (refused !== undefined) throw refusal(`changing "${refused}" in ${path}`);
           if (changes.length > 0) await save(Object.fromEntries(changes));
-          for (const [key] of changes) if (now[key] === undefined) served.owned.add(sectionRecord(folder.path, key));
+          for (const [key, value] of changes) {
+            // A name that it has given up must not open the section that another makes later.
+            if (value === undefined) served.owned.delete(sectionRecord(folder.path, key));
+            else if (now[key] === undefined) served.owned.add(sectionRecord(folder.path, key));
+          }
         },
       );
       seen.set(path, wanted);
