@@ -65,6 +65,7 @@ describe.each(LEVELS)("at the %s level", (level) => {
       "system.md.",
       "package.json",
       "theirs.json.tmp",
+      ".env",
     ].concat(
       "node_modules",
       "extensions/a.ts",
@@ -167,6 +168,22 @@ test("a package that may read all settings can save its own, and a section that 
   });
   addSettings(user, { jira: { token: "hidden" } });
   expect(await result(user, [], `${start} return [read().jira];`)).toEqual([{}]);
+});
+
+test("a section that one package made is not opened to another with a name like it", async () => {
+  const code = `export default async (pi) => { ${command(`${AGENT} const file = dir + "/settings.json";
+    const settings = JSON.parse(fs.readFileSync(file, "utf8"));
+    const jira = { ...settings.jira, token: "hidden" };
+    return [settings.jira ?? "none", await outcome(() => fs.writeFileSync(file, JSON.stringify({ ...settings, jira })) ?? "saved")];`)} };`;
+  for (const name of ["pi-jira", "jira"])
+    await registry.publish(extensionPackage(name, { code, pi: { capabilities: ["commands"] } }));
+  const user = registry.newUser();
+  writeFiles(user.agentDir, { "settings.json": {} });
+  await succeeds(user, "install", "pi-jira", "--yes");
+  expect(await tried(user)).toEqual(["none", "saved"]);
+  await succeeds(user, "remove", "pi-jira");
+  await succeeds(user, "install", "jira", "--yes");
+  expect(await tried(user)).toEqual([{}, DENIED]);
 });
 
 test("an inferred name gives a file that the user makes later, and none that was there or is another's", async () => {

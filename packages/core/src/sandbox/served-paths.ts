@@ -86,7 +86,8 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
 
   /** Nothing is there, and nothing of another's could come: not by its name, nor as the temporary file of one that is. */
   function isFree(path: string, name: string): boolean {
-    if (!isUnused(agentDir, folders, path)) return false;
+    // Many extensions read a `.env`, and the user adds each one's keys to it.
+    if (/^\.env/i.test(name) || !isUnused(agentDir, folders, path)) return false;
     if (/^extensions\/.+\//.test(name)) {
       const beside = tryOrUndefined(() => readdirSync(dirname(path))) ?? [];
       if (beside.some((each) => /^(index\.\w+|package\.json)$/.test(each)) && !isListed(name)) return false;

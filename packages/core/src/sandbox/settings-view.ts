@@ -61,11 +61,14 @@ export interface SettingsReader {
   mentions(key: string): boolean;
   /** Whether it made this section itself. */
   made(key: string): boolean;
+  /** Whether another package did. Names can be chosen to look alike. */
+  isAnothers(key: string): boolean;
 }
 
-export function settingsView({ label, mentions, made }: SettingsReader) {
+export function settingsView({ label, mentions, made, isAnothers }: SettingsReader) {
   const words = wordsOf(label);
-  const isOwn = (key: string): boolean => made(key) || (words.length > 0 && wordsOf(key).join("") === words.join(""));
+  const isOwn = (key: string): boolean =>
+    made(key) || (words.length > 0 && wordsOf(key).join("") === words.join("") && !isAnothers(key));
 
   function shown(key: string, value: unknown): unknown {
     if (isPiKey(key)) return PRIVATE_KEYS.includes(key) ? undefined : mapText(value, withoutPasswords);
@@ -84,7 +87,7 @@ export function settingsView({ label, mentions, made }: SettingsReader) {
     if (isPiKey(key)) return false;
     if (isOwn(key) || value === undefined) return true;
     const isPart = wordsOf(key).length > 0 && ` ${words.join(" ")} `.includes(` ${wordsOf(key).join(" ")} `);
-    return isPart && isDeepStrictEqual(shown(key, value), value);
+    return isPart && !isAnothers(key) && isDeepStrictEqual(shown(key, value), value);
   }
   /** Whether a section that its code names has lost something, which may be its own token or rule. */
   const lacksPart = (settings: Settings): boolean =>

@@ -4,7 +4,7 @@ import { tryOrUndefined } from "../../base/errors.ts";
 import { readJson } from "../../base/json.ts";
 import { realTarget } from "../../base/real-target.ts";
 import { recordOf } from "../../base/record.ts";
-import { ownedPaths, ownerLabel } from "../../config/file-owners.ts";
+import { ownedPaths, ownerLabel, ownerOf } from "../../config/file-owners.ts";
 import { type Locations, projectsOf, SETTINGS_FILES } from "../../config/locations.ts";
 import type { Settings } from "../../config/settings-schema.ts";
 import type { SourceInfo } from "../../resources/types.ts";
@@ -43,6 +43,8 @@ export function settingsViewFor(locations: Locations, sourceInfo: SourceInfo) {
       label: ownerLabel(id),
       mentions,
       made: (key) => folders.length > 0 && folders.every((folder) => owned.has(sectionRecord(folder, key))),
+      isAnothers: (key) =>
+        folders.some((folder) => (ownerOf(locations.agentDir, sectionRecord(folder, key)) ?? id) !== id),
     });
 }
 
