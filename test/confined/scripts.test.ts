@@ -29,6 +29,10 @@ test.for(LEVELS)("at the %s level, pi asks about a script that its program could
   expect(await run("node", join(user.home, "mine/dist/main.js"))).toMatchObject({ stdout: "built\n" });
   expect(await run("node", "here.js")).toMatchObject({ stdout: "here\n" });
   expect(asked().slice(1)).toEqual(["run the program node", expect.stringMatching(/^read ~\/mine\b/)]);
+
+  writeFiles(user.agentDir, { "server.cjs": "console.log('kept')" });
+  expect(await run("node", join(user.agentDir, "server.cjs"))).toMatchObject({ stdout: "kept\n" });
+  expect(questionsOf(rpc).at(-1).capability).toBe("read:~/.pi/agent/server.cjs");
 });
 
 test("npx fetches from the user's registry and runs the package, and sees no token", async (context) => {

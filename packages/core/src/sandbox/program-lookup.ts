@@ -101,13 +101,20 @@ export function programLookup(sandbox: Sandbox, request: ProgramRequest) {
   const program = find(request.command, ownPath(sandbox, request) ?? trusted);
   const isItsOwn = (path: string): boolean => isWritable(path) || isItsCode(path);
 
+  /** A file in pi's folders gets its rule only once it is asked for. */
+  const isHidden = (file: string): boolean =>
+    isFile(file) &&
+    !SYSTEM_CODE.test(file) &&
+    accessAt(permissions.rules, file) === "none" &&
+    accessAt(sandbox.servedRules?.() ?? [], file) === "none";
+
   /** The script that an interpreter is to run, where the sandbox would not show it. A program cannot ask for that. */
   function hiddenScript(): string | undefined {
     const [first = ""] = request.args;
     if (!program || !INTERPRETERS.test(nameOf(program) ?? "") || !SCRIPT.test(first) || first.startsWith("-"))
       return undefined;
     const script = realTarget(resolve(cwd, first));
-    if (!isFile(script) || accessAt(permissions.rules, script) !== "none" || SYSTEM_CODE.test(script)) return undefined;
+    if (!isHidden(script)) return undefined;
     const installed = programFiles([program], { folders: trusted, isItsOwn });
     return installed.some((folder) => isInside(folder, script)) ? undefined : script;
   }
@@ -126,9 +133,7 @@ export function programLookup(sandbox: Sandbox, request: ProgramRequest) {
     const files = [...line.matchAll(SOURCED)].map(([, path = ""]) =>
       realTarget(resolveUserPath(cwd, path.replace(/^\$HOME/, "~"))),
     );
-    const hidden = files.find(
-      (file) => isFile(file) && accessAt(permissions.rules, file) === "none" && !SYSTEM_CODE.test(file),
-    );
+    const hidden = files.find(isHidden);
     return hidden && fileCapability("read", hidden, permissions);
   }
 
