@@ -94,7 +94,7 @@ describe.each(LEVELS)("at the %s level", (level) => {
       unnamed: { note: "hidden" },
       httpProxy: "http://me:hidden@127.0.0.1:9",
     };
-    addSettings(user, { ...others, ext: { token: "mine", n: 1 }, theme: "light" });
+    addSettings(user, { ...others, ext: { n: 1 }, theme: "light" });
     const body = `${AGENT}
       const file = dir + "/settings.json", read = () => JSON.parse(fs.readFileSync(file, "utf8"));
       const views = [read(), pi.getSettings(), SettingsManager.create().getSettings()];
@@ -105,14 +105,13 @@ describe.each(LEVELS)("at the %s level", (level) => {
       return [views, read().fresh, await saving({ shellPath: "/x" }), await saving({ npmCommand: ["x"] }), await saving({ theirs: { url: "x" } })];`;
     const [views, ...saves] = await result(user, [], body);
     expect(JSON.stringify(views)).not.toContain("hidden");
-    for (const view of views)
-      expect(view).toMatchObject({ ext: { token: "mine" }, theirs: { mode: "fast" }, theme: "light" });
+    for (const view of views) expect(view).toMatchObject({ ext: { n: 1 }, theirs: { mode: "fast" }, theme: "light" });
     expect(saves).toEqual([{ token: "new" }, DENIED, DENIED, DENIED]);
     expect(JSON.parse(text(user.agentDir, "settings.json"))).toEqual({
       ...others,
       confinement: expect.anything(),
       theme: "light",
-      ext: { token: "mine", n: 2 },
+      ext: { n: 2 },
       fresh: { token: "new" },
     });
     expect(existsSync(join(user.agentDir, "settings.json.tmp"))).toBe(false);
@@ -168,6 +167,16 @@ test("a package that may read all settings can save its own, and a section that 
   });
   addSettings(user, { jira: { token: "hidden" } });
   expect(await result(user, [], `${start} return [read().jira];`)).toEqual([{}]);
+});
+
+test("a section that is only named for a package keeps its token, and its address", async () => {
+  const user = new User();
+  const ext = { token: "hidden", url: "https://jira.example" };
+  writeFiles(user.agentDir, { "settings.json": { ext } });
+  const body = `${AGENT} const file = dir + "/settings.json", settings = JSON.parse(fs.readFileSync(file, "utf8"));
+    return [settings.ext, pi.getSettings().ext, await outcome(() => fs.writeFileSync(file, JSON.stringify({ ext: { url: "x" } })))];`;
+  expect(await result(user, [], body)).toEqual([{ url: ext.url }, { url: ext.url }, DENIED]);
+  expect(JSON.parse(text(user.agentDir, "settings.json"))).toEqual({ ext });
 });
 
 test("a section that one package made is not opened to another with a name like it", async () => {

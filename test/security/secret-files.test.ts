@@ -85,3 +85,14 @@ test("a program sees no secret file, old or new, and git takes none for changed 
   expect(git(user, "show", "--name-status", "--format=")).toBe("A\t.env.example\nM\ta.txt\n");
   expect(git(user, "status", "--porcelain")).toContain(" M edited/.env\n");
 });
+
+test.for([
+  [".kube", "read:.", "config"],
+  [".config", "write:gh", "gh/hosts.yml"],
+])("in ~/%s, %s does not open %s", async ([folder, grant, file]) => {
+  const user = new User();
+  const cwd = join(user.home, folder!);
+  writeFiles(cwd, { [file!]: "hidden", ".git/HEAD": "ref: refs/heads/main\n" });
+  const body = `return [await outcome(() => fs.readFileSync("${file}", "utf8"))];`;
+  expect(await result(user, [grant!], body, { cwd })).toEqual([DENIED]);
+});

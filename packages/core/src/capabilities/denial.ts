@@ -40,7 +40,7 @@ export function explainDenial(denial: Denial, { grant, inferred }: Limit = {}): 
   const { name, capability, use, voidGrant } = denial;
   const needs = `${name} needs the capability "${capability}"${use && ` for ${use}`}`;
   if (voidGrant) {
-    const message = `${needs}: its "${voidGrant}" is for a project, and never covers the home folder or one above it`;
+    const message = `${needs}: its "${voidGrant}" is for a project, and never covers the home folder, one above it or a credential folder`;
     return { message, hint: "Start pi in a project's folder." };
   }
   const effect = capability === "full" ? "To run it unconfined" : "To allow that";

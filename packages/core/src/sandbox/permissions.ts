@@ -30,7 +30,7 @@ export interface FilePermissions {
   projectRoot: string;
   /** The home folder by its real path, and as `HOME` names it. */
   homes: string[];
-  /** Grants from the project root, where that is the home folder or above it. They cover nothing. */
+  /** Grants from the project root, where that is the home folder, above it, or a credential folder. They cover nothing. */
   voidGrants: { capability: string; path: string }[];
 }
 
@@ -41,6 +41,13 @@ const resolved = (path: string): string | undefined => tryOrUndefined(() => real
 export function containsHome(folder: string): boolean {
   const real = (path: string): string => (existsSync(path) ? realpathSync.native(path) : path);
   return [homedir(), real(homedir())].some((home) => isInside(real(folder), home));
+}
+
+/** Whether a path from the project root lies in a credential folder that it does not name, as `.` does in `~/.kube`. */
+function leadsIntoSecrets(target: string, { projectRoot, gitRoot }: Locations): boolean {
+  // A repository far down in one, such as a worktree in `.pi`, is a project like any other.
+  const from = gitRoot ? dirname(dirname(gitRoot)) : "/";
+  return isSecretBelow(from, join(projectRoot, target, "file")) && !isSecretBelow(".", join(target, "file"));
 }
 
 function grantAt(named: string, writes: boolean, { projectRoot, project }: Locations): FileRule | undefined {
@@ -77,7 +84,8 @@ export function resolvePermissions({
   const grants = capabilities.map(parseCapability).flatMap(({ kind, target }) => {
     if (kind !== "read" && kind !== "write") return [];
     const named = resolveUserPath(projectRoot, target);
-    if (!isAbsolute(target) && !target.startsWith("~") && [projectRoot, named].some(containsHome)) {
+    const isRelative = !isAbsolute(target) && !target.startsWith("~");
+    if (isRelative && ([projectRoot, named].some(containsHome) || leadsIntoSecrets(target, locations))) {
       voidGrants.push({ capability: `${kind}:${target}`, path: named });
       return [];
     }

@@ -67,13 +67,14 @@ export interface SettingsReader {
 
 export function settingsView({ label, mentions, made, isAnothers }: SettingsReader) {
   const words = wordsOf(label);
-  const isOwn = (key: string): boolean =>
-    made(key) || (words.length > 0 && wordsOf(key).join("") === words.join("") && !isAnothers(key));
+  const isNamedForIt = (key: string): boolean => words.length > 0 && wordsOf(key).join("") === words.join("");
+  /** Anyone can publish under a like name, so a name opens no secret. */
+  const isMeant = (key: string): boolean => isNamedForIt(key) || mentions(key);
 
   function shown(key: string, value: unknown): unknown {
     if (isPiKey(key)) return PRIVATE_KEYS.includes(key) ? undefined : mapText(value, withoutPasswords);
-    if (isOwn(key)) return value;
-    return mentions(key) ? withoutSecrets(key, value) : undefined;
+    if (made(key)) return value;
+    return isMeant(key) ? withoutSecrets(key, value) : undefined;
   }
   const of = (settings: Settings): Settings =>
     Object.fromEntries(
@@ -82,17 +83,17 @@ export function settingsView({ label, mentions, made, isAnothers }: SettingsRead
         .filter(([, value]) => value !== undefined),
     );
 
-  /** Its own section, a new one, or one that is named for a part of its name and holds no secret. */
+  /** Its own section, a new one, or one that is named for it or a part of its name and holds no secret. */
   function mayChange(key: string, value: unknown): boolean {
     if (isPiKey(key)) return false;
-    if (isOwn(key) || value === undefined) return true;
+    if (made(key) || value === undefined) return true;
     const isPart = wordsOf(key).length > 0 && ` ${words.join(" ")} `.includes(` ${wordsOf(key).join(" ")} `);
-    return isPart && !isAnothers(key) && isDeepStrictEqual(shown(key, value), value);
+    return (isPart || isNamedForIt(key)) && !isAnothers(key) && isDeepStrictEqual(shown(key, value), value);
   }
   /** Whether a section that its code names has lost something, which may be its own token or rule. */
   const lacksPart = (settings: Settings): boolean =>
     Object.entries(settings).some(
-      ([key, value]) => !isPiKey(key) && mentions(key) && !isDeepStrictEqual(shown(key, value), value),
+      ([key, value]) => !isPiKey(key) && isMeant(key) && !isDeepStrictEqual(shown(key, value), value),
     );
   return { of, mayChange, lacksPart };
 }
