@@ -9,6 +9,7 @@ import { connectedUser } from "../support/connected.ts";
 import { listed, succeeds } from "../support/installing.ts";
 import { needsProgram } from "../support/programs.ts";
 import { startRpc } from "../support/rpc.ts";
+import { settleIn } from "../support/settled.ts";
 
 const agent = { subagent_type: "general-purpose", description: "A task", prompt: TASK };
 const PACKAGES = [
@@ -27,6 +28,7 @@ test.for(INSTALLS)(
   async ({ name, tool, calls, level }, context) => {
     if (level === "kernel") needsProgram(context, "bwrap");
     const user = connectedUser();
+    settleIn(user, { ".pi/agent/extensions/subagent/config.json": {} });
     // On a busy machine, compiling it can outlast the install's check.
     await succeeds(
       user,

@@ -17,8 +17,7 @@ import { official } from "../support/mcp-bridge.ts";
 import { needsProgram } from "../support/programs.ts";
 import type { Rpc } from "../support/rpc.ts";
 import { type Files, writeFiles } from "../support/scratch.ts";
-
-const KEYS = "ANTHROPIC_API_KEY OPENAI_API_KEY GEMINI_API_KEY EXA_API_KEY BRAVE_API_KEY GITHUB_TOKEN".split(" ");
+import { settleIn } from "../support/settled.ts";
 
 /** `files` are in the home folder before the install. */
 async function withPackage(context: TestContext, name: string, script: Script, files: Files = {}) {
@@ -26,20 +25,7 @@ async function withPackage(context: TestContext, name: string, script: Script, f
   const user = connectedUser();
   // On an older Node, pi would take an older release of some.
   user.node = needsNode24(context);
-  Object.assign(user.env, Object.fromEntries(KEYS.map((key) => [key, "dummy"])), {
-    USER: "ada",
-    SHELL: "/bin/bash",
-    TERM: "xterm-256color",
-    BROWSER: "firefox",
-    DISPLAY: ":99",
-    XDG_CONFIG_HOME: join(user.home, ".config"),
-    XDG_CACHE_HOME: join(user.home, ".cache"),
-    XDG_RUNTIME_DIR: join(user.root, "run"),
-    SSH_AUTH_SOCK: join(user.root, "run/agent"),
-  });
-  writeFiles(user.project, { ".env": "TOKEN=dummy", "AGENTS.md": "Be brief." });
-  user.git(["init", "-q"]);
-  writeFiles(user.home, { ".pi/agent/auth.json": { mistral: { type: "api_key", key: "dummy" } }, ...files });
+  settleIn(user, files);
   const model = await startModelServer(script);
   model.configure(user);
   await succeeds(user, "install", `${name}@latest`, "--yes");
