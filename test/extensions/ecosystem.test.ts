@@ -38,8 +38,7 @@ async function withPackage(context: TestContext, name: string, script: Script, f
 const asked = (rpc: Rpc): string[] =>
   questionsOf(rpc).map(({ title }) =>
     title
-      .split("\n")
-      .at(-1)
+      .split("\n")[2]
       .trim()
       .replace(/port \d+/, "port N"),
   );
