@@ -266,3 +266,34 @@ test.each([
   const { models } = await rpc.call("get_available_models");
   expect([asked(rpc), models.some(({ provider }) => provider === "own")]).toEqual([questions, isListed]);
 });
+
+describe("a use in session_shutdown", () => {
+  const body = `${showing("bye", "ctx.shutdown()")} ${showing("wake", "1")}
+    pi.on("session_shutdown", () => console.log("<" + process.env.PRIVATE + ">"));`;
+  async function started(answers: string[]) {
+    const rpc = answering((await setUp(body)).user, answers);
+    let stderr = "";
+    rpc.child.stderr.on("data", (bytes) => (stderr += bytes));
+    await shown(rpc, "/wake");
+    const closed = new Promise((resolve) => rpc.child.once("close", resolve));
+    return { rpc, ended: async () => [await closed, /<(\w+)>/.exec(stderr)?.[1], asked(rpc)] };
+  }
+
+  test("is asked about where an extension ends the run", async () => {
+    const { rpc, ended } = await started(["Allow once"]);
+    rpc.child.stdin.write(`${JSON.stringify({ type: "prompt", message: "/bye" })}\n`);
+    expect(await ended()).toEqual([0, "seen", ["env:PRIVATE"]]);
+  });
+
+  test("is refused unasked once the input has ended", async () => {
+    const { rpc, ended } = await started(["Allow once"]);
+    rpc.child.stdin.end();
+    expect(await ended()).toEqual([0, "undefined", []]);
+  });
+
+  test("is refused unasked after a signal", async () => {
+    const { rpc, ended } = await started(["Allow once"]);
+    rpc.child.kill("SIGTERM");
+    expect(await ended()).toEqual([143, "undefined", []]);
+  });
+});

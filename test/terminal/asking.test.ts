@@ -122,3 +122,14 @@ test("/extensions confines a package that has full access", async () => {
   terminal.press("/peek", "Enter");
   await terminal.waitFor(QUESTION);
 });
+
+test("a session_shutdown handler is asked about as the user quits", async () => {
+  const { user } = await setUp(`pi.on("session_start", (_, ctx) => ctx.ui.notify("awake"));
+    pi.on("session_shutdown", () => process.env.PRIVATE);`);
+  const terminal = await open(user);
+  await terminal.waitFor("awake");
+  terminal.press("C-d");
+  await answer(terminal, "During its session_shutdown handler", "Down", "Down");
+  await terminal.waitFor("[exit 0]");
+  expect((await succeeds(user, "grant", "asker")).stdout).toContain("env:PRIVATE");
+});

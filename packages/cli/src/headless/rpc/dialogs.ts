@@ -17,10 +17,12 @@ export class Dialogs {
   >();
   #opened = deferred();
   #closed = false;
+  #isClientGone = false;
 
   /** Resolves to nothing where the dialog is dismissed, by either side. */
   ask(request: UiRequest, { timeout, signal }: DialogOptions = {}): Promise<UiResponse | undefined> {
-    if (this.#closed || signal?.aborted) return Promise.resolve(undefined);
+    const isClosed = request.askedBy === "pi" ? this.#isClientGone : this.#closed;
+    if (isClosed || signal?.aborted) return Promise.resolve(undefined);
     return new Promise((resolve) => {
       const id = crypto.randomUUID();
       sendUiRequest({ ...request, timeout }, id);
@@ -68,6 +70,12 @@ export class Dialogs {
 
   /** Nobody is left to answer. */
   close(): void {
+    this.#isClientGone = true;
+    this.closeToExtensions();
+  }
+
+  /** pi is about to exit, and only its own questions may still hold that up. */
+  closeToExtensions(): void {
     this.#closed = true;
     this.dismissAll();
   }

@@ -90,7 +90,7 @@ export function rpcMode(invocation: Invocation): Promise<never> {
     await runtime.start({ reason: "startup" }, undefined, loaded.resolve);
     started.resolve();
     await Promise.race([inputEnded, untilShutdown(shutdown.promise, server, runtime)]);
-    dialogs.close();
+    dialogs.closeToExtensions();
     return 0;
   });
 }

@@ -30,7 +30,7 @@ export function serveSession(session: AgentSession): Promise<never> {
     const inputEnded = serveInput({ server, dialogs, consent, started });
     await started;
     await Promise.race([inputEnded, untilShutdown(shutdown.promise, server, runtime)]);
-    dialogs.close();
+    dialogs.closeToExtensions();
     return 0;
   });
 }

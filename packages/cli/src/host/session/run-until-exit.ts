@@ -10,9 +10,8 @@ import type { Session } from "@pi-market/core/runtime/session";
 import { releaseRunningProcesses } from "@pi-market/core/tools/processes";
 import { reportError } from "../../io/report.ts";
 import { flushOutput } from "../../io/stdout.ts";
+import { closeInTime, SHUTDOWN_MS } from "./close-in-time.ts";
 
-/** How long `session_shutdown` handlers get before pi exits without them. */
-const SHUTDOWN_MS = 5000;
 const HINT = "Mend the extension, or remove it.";
 
 /** The extension whose files are in a stack trace: by its entry if that is there, else by its folder. */
@@ -43,7 +42,7 @@ export async function runUntilExit(
     // A second signal means "now".
     if (!ending) {
       ending = true;
-      await Promise.race([runtime.close().catch(reportError), sleep(SHUTDOWN_MS)]);
+      await closeInTime(runtime, code === 0);
       closeTerminal?.();
       const flushed = flushOutput();
       // Whoever sent a signal may have stopped reading.

@@ -106,8 +106,7 @@ export class ConfinedExtension {
   /** Adds what the process is doing. */
   #ask(ask: Ask, question: OpenQuestion): Promise<Answer> {
     const { entry, signal } = this.#running.at(-1) ?? {};
-    // Nobody is kept from leaving.
-    const isOver = this.#link.owner.stale || entry?.event?.lifecycle === "end";
+    const isOver = this.#link.owner.stale;
     return ask({
       ...question,
       during: entry ? describeCall(entry) : this.#state?.isReady ? undefined : "its start",
