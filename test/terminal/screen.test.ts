@@ -155,12 +155,12 @@ test("with 256 colours a panel is grey and has an ink of its own, and a status f
   await eventually(() => expect(coloured()).toContain("38;5;124mstatus"));
 });
 
-test("a theme that an extension names is kept, unless the extension is confined or passes an object", async () => {
+test("a theme that an extension names is kept, confined or not, unless it passes an object", async () => {
   const { user } = await withModel([]);
   const painter = (command: string, theme: string) =>
     `pi.registerCommand("${command}", { handler: (name, { ui }) => ui.notify("${command} " + name + " " + ui.setTheme(${theme}).success) });`;
   addExtension(user, "painter", painter("keep", "name") + painter("try", "ui.getTheme(name)"));
-  addExtension(user, "guest", painter("guest", "name"), ["commands", "ui"]);
+  addExtension(user, "guest", painter("guest", "name") + painter("visit", "ui.getTheme(name)"), ["commands", "ui"]);
   const terminal = new Terminal(user, []);
   await terminal.waitFor("──");
   for (const [line, success] of [
@@ -168,12 +168,21 @@ test("a theme that an extension names is kept, unless the extension is confined 
     ["keep light", true],
     ["keep nonesuch", false],
     ["try dark", true],
+  ]) {
+    terminal.press(`/${line}`, "Enter");
+    await terminal.waitFor(`${line} ${success}`);
+  }
+  const saved = () => JSON.parse(readFileSync(join(user.agentDir, "settings.json"), "utf8")).theme;
+  await eventually(() => expect(saved()).toBe("light"));
+  for (const [line, success] of [
     ["guest dark", true],
+    ["guest nonesuch", false],
+    ["visit light", true],
   ]) {
     terminal.press(`/${line}`, "Enter");
     await terminal.waitFor(`${line} ${success}`);
   }
   terminal.press("C-d");
   await terminal.waitFor("[exit 0]");
-  expect(JSON.parse(readFileSync(join(user.agentDir, "settings.json"), "utf8")).theme).toBe("light");
+  expect(saved()).toBe("dark");
 });

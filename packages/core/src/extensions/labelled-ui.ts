@@ -21,8 +21,12 @@ export function labelledUi(ui: ExtensionUIContext, owner: Owner): ExtensionUICon
     editor: (title, prefill) => ui.editor(labelled(title), prefill),
     setStatus: (key, text) => ui.setStatus(own(key), text),
     setWidget: (key, content, options) => ui.setWidget(own(key), content, options),
-    // A theme comes back over the link as a copy.
-    setTheme: (theme) => ui.setTheme(typeof theme === "string" ? theme : (theme.name ?? "")),
+    // A theme comes back over the link as a copy. It is passed on as an object, since a name would be saved.
+    setTheme(theme) {
+      if (typeof theme === "string") return ui.setTheme(theme);
+      const name = theme.name ?? "";
+      return ui.setTheme(ui.getTheme(name) ?? name);
+    },
   };
   return joined(ui, members);
 }

@@ -29,7 +29,7 @@ export interface Machine {
 const PLAIN: Record<PlainCapability, string> = {
   tools: "give the model tools of its own",
   commands: "add slash commands, shortcuts and flags",
-  ui: "draw widgets, status lines and themes",
+  ui: "draw widgets and status lines, and set your theme",
   observe: "read the conversation and the system prompt",
   guard: "see tool calls and session changes, and block them",
   providers: "add model providers of its own",

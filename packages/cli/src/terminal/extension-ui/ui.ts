@@ -91,8 +91,7 @@ export function terminalDrawing(ctx: SlotContext & Pick<InputContext, "editor">)
         notify: (message, level) => shared.notify(owner.full ? message : `[${owner.name}] ${message}`, level),
         setTheme(theme) {
           const outcome = shared.setTheme(theme);
-          // The `ui` capability reaches the screen, and not the user's settings.
-          if (outcome.success && owner.full && typeof theme === "string") saveTheme(theme);
+          if (outcome.success && typeof theme === "string") saveTheme(theme);
           return outcome;
         },
       };
