@@ -19,6 +19,7 @@ import {
   type ServerEvent,
   type SocketEvent,
 } from "../ipc/network.ts";
+import type { OwnSockets } from "./own-sockets.ts";
 
 const MAX_OPEN = 512;
 const MAX_SERVERS = 32;
@@ -31,6 +32,7 @@ interface NetworkOptions {
   fallbackProxy: string | undefined;
   /** Calls a function of the child's, and waits for nothing. */
   tell(listener: object, event: SocketEvent | ServerEvent | LookupEvent): void;
+  ownSockets(): Promise<OwnSockets>;
   connectMs?: number;
 }
 
@@ -46,6 +48,7 @@ interface Open {
 const isFamily = (value: unknown): boolean => value === 0 || value === 4 || value === 6;
 const isPort = (value: unknown): boolean => typeof value === "number" && value === (value & 0xffff);
 const isHost = (value: unknown): boolean => typeof value === "string" && value.length <= 1024;
+const isPath = (value: unknown): boolean => typeof value === "string" && value.length <= 4096;
 
 function isDialRequest(value: unknown): value is DialRequest {
   if (!isRecord(value)) return false;
@@ -88,6 +91,8 @@ export function serveNetwork(options: NetworkOptions): {
   const { name, allowance, fallbackProxy, connectMs = CONNECT_MS } = options;
   const sockets = new Map<number, Open>();
   const servers = new Map<number, Server>();
+  /** What takes away the file of each server that has one. */
+  const removals = new Map<number, () => void>();
   let lastId = 0;
   let [hasListened, isClosed] = [false, false];
   /** Lookups and dials. They cannot be called off, so they count until they end. */
@@ -125,6 +130,8 @@ export function serveNetwork(options: NetworkOptions): {
     open?.arrived?.destroy();
     servers.get(id)?.close();
     servers.delete(id);
+    removals.get(id)?.();
+    removals.delete(id);
   }
 
   function fail(id: number, error: unknown): void {
@@ -147,12 +154,19 @@ export function serveNetwork(options: NetworkOptions): {
     attach(id, open, dialled, request.port);
   }
 
-  function startDial(request: DialRequest, listener: object): number {
+  async function connectToPath(id: number, open: Open, path: string): Promise<void> {
+    const stream = await limited(async () => (await options.ownSockets()).connect(path));
+    attach(id, open, { stream, proxied: false }, 0);
+  }
+
+  function startDial(request: DialRequest | string, listener: object): number {
     const id = ++lastId;
     if (isClosed) return id;
     const open: Open = { tell: (event) => options.tell(listener, event), dialling: new AbortController() };
     sockets.set(id, open);
-    connect(id, open, request).catch((error) => fail(id, error));
+    (typeof request === "string" ? connectToPath(id, open, request) : connect(id, open, request)).catch((error) =>
+      fail(id, error),
+    );
     return id;
   }
 
@@ -169,11 +183,35 @@ export function serveNetwork(options: NetworkOptions): {
     const denial = lack();
     if (denial) throw deny(denial);
     const server = await listenOnLoopback(host, port);
+    const { address, family, port: chosen } = server.address() as AddressInfo;
+    const local = { address, family: family === "IPv6" ? 6 : 4, port: chosen };
+    return { kind: "listening", id: keep(server, listener), local };
+  }
+
+  async function listenAtPath(path: string, listener: object): Promise<Listening> {
+    const { server, remove } = await (await options.ownSockets()).listen(path);
+    return { kind: "listening", id: keep(server, listener, remove), local: NOWHERE };
+  }
+
+  /** The connection takes the wait out of the result. */
+  function waitFor(listening: Promise<Listening>): Listening {
+    hasListened = true;
+    let outcome: Listening;
+    const settled = listening.catch(failure).then((result) => {
+      outcome = result;
+    });
+    return new Waiting(settled, () => outcome) as unknown as Listening;
+  }
+
+  /** Returns the server's id. */
+  function keep(server: Server, listener: object, remove?: () => void): number {
     if (isClosed || servers.size >= MAX_SERVERS) {
       server.close();
+      remove?.();
       throw systemError("EMFILE", `${name} has ${MAX_SERVERS} servers, the most that a confined extension may`);
     }
     servers.set(++lastId, server);
+    if (remove) removals.set(lastId, remove);
     server.on("connection", (arrived) => {
       if (sockets.size >= MAX_OPEN) return void arrived.destroy();
       sockets.set(++lastId, {
@@ -183,8 +221,7 @@ export function serveNetwork(options: NetworkOptions): {
       });
       options.tell(listener, { kind: "connection", id: lastId });
     });
-    const { address, family, port: chosen } = server.address() as AddressInfo;
-    return { kind: "listening", id: lastId, local: { address, family: family === "IPv6" ? 6 : 4, port: chosen } };
+    return lastId;
   }
 
   function attach(id: number, open: Open, dialled: Dialled, port: number): void {
@@ -225,15 +262,15 @@ export function serveNetwork(options: NetworkOptions): {
     },
     listen(host, port, listener) {
       check(isHost(host) && isPort(port) && typeof listener === "function");
-      hasListened = true;
-      let outcome: Listening;
-      const settled = listen(host, port, listener)
-        .catch(failure)
-        .then((result) => {
-          outcome = result;
-        });
-      // The connection takes the wait out of the result.
-      return new Waiting(settled, () => outcome) as unknown as Listening;
+      return waitFor(listen(host, port, listener));
+    },
+    dialPath(path, listener) {
+      check(isPath(path) && typeof listener === "function");
+      return startDial(path, listener);
+    },
+    listenAtPath(path, listener) {
+      check(isPath(path) && typeof listener === "function");
+      return waitFor(listenAtPath(path, listener));
     },
     accept(id, listener) {
       const open = sockets.get(id);

@@ -15,6 +15,7 @@ import { fileCalls } from "./file-calls.ts";
 import { flushFile, trackMounts } from "./granted-files.ts";
 import { lateAccess } from "./late-access.ts";
 import { type Launched, launch } from "./launch.ts";
+import { servedPathsOf } from "./own-files.ts";
 import type { Absent, CacheScope } from "./registration-cache.ts";
 import { trackDeniedAccess } from "./withheld.ts";
 
@@ -97,6 +98,10 @@ export async function startProcess(
     name: source.name,
     allowance,
     fallbackProxy: settings.httpProxy,
+    async ownSockets() {
+      const { ownSockets } = await import("./own-sockets.ts");
+      return ownSockets(sandbox, servedPathsOf(sandbox, source), reporter, realTarget(dataDir));
+    },
     tell: (listener, event) => connection.tell(listener, [event]),
   });
   const interrupt = (): void => {

@@ -41,6 +41,9 @@ export interface HostNetwork {
   dial(request: DialRequest, listener: (event: SocketEvent) => void): number;
   /** This one returns once the port is open, since code may ask for its number at once. */
   listen(host: string, port: number, listener: (event: ServerEvent) => void): Listening;
+  /** As `dial` and `listen`, for a Unix socket at an absolute path. */
+  dialPath(path: string, listener: (event: SocketEvent) => void): number;
+  listenAtPath(path: string, listener: (event: ServerEvent) => void): Listening;
   /** Returns `id`. */
   accept(id: number, listener: (event: SocketEvent) => void): number;
   /** Asks for one `data` event. */

@@ -98,6 +98,10 @@ export class HostHandle {
     this.#open((listener) => this.#network.dial(request, listener), done);
   }
 
+  dialPath(path: string, done: Connected): void {
+    this.#open((listener) => this.#network.dialPath(path, listener), done);
+  }
+
   /** Takes a connection that has come to a server. */
   accept(id: number, done: Connected): void {
     this.#open((listener) => this.#network.accept(id, listener), done);

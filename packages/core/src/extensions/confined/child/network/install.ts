@@ -31,7 +31,7 @@ function trustExtraAuthorities(read: () => string): void {
 export function installNetwork(name: string, network: HostNetwork): void {
   const refuse: Refuse = (use) => deny({ name, capability: "full", use });
   guardNetwork(refuse);
-  divertSockets(network, refuse);
+  divertSockets(network);
   divertServers(network, refuse);
   divertLookups(network);
   explainFetchDenials();

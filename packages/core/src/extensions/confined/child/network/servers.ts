@@ -1,4 +1,5 @@
 import { type ListenOptions, Server } from "node:net";
+import { resolve } from "node:path";
 import type { HostNetwork, ServerEvent } from "../../ipc/network.ts";
 import type { Refuse } from "./guards.ts";
 import { describe, errorOf, HostHandle } from "./handle.ts";
@@ -30,8 +31,8 @@ export function divertServers(network: HostNetwork, refuse: Refuse): void {
       throw Object.assign(new Error("The server is listening already"), { code: "ERR_SERVER_ALREADY_LISTEN" });
     }
     const options = optionsOf(args);
-    if (options.path) throw refuse("a Unix socket or a named pipe");
-    if (!("port" in options)) throw refuse("listening on a handle");
+    const { path } = options;
+    if (!path && !("port" in options)) throw refuse("listening on a handle");
     const port = Number(options.port ?? 0);
     if (!Number.isInteger(port) || port < 0 || port > 65535) {
       throw Object.assign(new RangeError(`${options.port} is no port`), { code: "ERR_SOCKET_BAD_PORT" });
@@ -39,7 +40,10 @@ export function divertServers(network: HostNetwork, refuse: Refuse): void {
     const listener = args.findLast((each) => typeof each === "function");
     if (listener) this.once("listening", listener as () => void);
 
-    const outcome = network.listen(options.host ?? "", port, (event) => void setImmediate(accept, this, event));
+    const onEvent = (event: ServerEvent): void => void setImmediate(accept, this, event);
+    const outcome = path
+      ? network.listenAtPath(resolve(path), onEvent)
+      : network.listen(options.host ?? "", port, onEvent);
     if (outcome.kind === "error") {
       process.nextTick(() => this.emit("error", errorOf(outcome)));
       return this;
@@ -50,9 +54,10 @@ export function divertServers(network: HostNetwork, refuse: Refuse): void {
       listen: nothing,
       ref: nothing,
       unref: nothing,
-      getsockname: (into: object) => describe(local, into),
+      getsockname: path ? undefined : (into: object) => describe(local, into),
       close: () => network.close(id),
     });
+    Reflect.set(this, "_pipeName", path);
     // Node's last step of `listen`, which takes a handle that is already there.
     Reflect.get(this, "_listen2").call(this, local.address, local.port, local.family);
     if (options.signal?.aborted) process.nextTick(() => this.close());

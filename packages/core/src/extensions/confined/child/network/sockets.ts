@@ -1,6 +1,6 @@
 import { type LookupFunction, Socket, type TcpSocketConnectOpts } from "node:net";
+import { resolve } from "node:path";
 import type { HostNetwork } from "../../ipc/network.ts";
-import type { Refuse } from "./guards.ts";
 import { HostHandle } from "./handle.ts";
 import { familyOf } from "./lookup.ts";
 
@@ -35,8 +35,15 @@ function dialling(handle: HostHandle, { port, lookup }: Options, secure: boolean
   };
 }
 
+/** To Node a Unix socket is then a host like any other, which the host dials as it is looked up. */
+function toPath(handle: HostHandle, path: string): Options {
+  const lookup: LookupFunction = (_name, _options, done) =>
+    handle.dialPath(path, (error, remote) => done(error ?? null, remote?.address ?? "", remote?.family));
+  return { path: undefined, host: "localhost", port: 0, lookup };
+}
+
 /** Every client in Node and on npm ends in `Socket.prototype.connect`, so that is the one place to divert. */
-export function divertSockets(network: HostNetwork, refuse: Refuse): void {
+export function divertSockets(network: HostNetwork): void {
   const { prototype } = Socket;
   const { connect } = prototype;
   // What Node itself calls to give a socket another handle, when it tries a host's next address.
@@ -46,11 +53,6 @@ export function divertSockets(network: HostNetwork, refuse: Refuse): void {
 
   prototype.connect = function (this: Socket, ...args: unknown[]): Socket {
     const { options, listener } = optionsOf(args);
-    if (options.path) {
-      const error = refuse("a Unix socket or a named pipe");
-      process.nextTick(() => this.destroy(error));
-      return Object.assign(this, { connecting: true });
-    }
     if (!replaceHandle) throw new Error(`Confined extensions have no network on Node ${process.version}`);
 
     const secure = "encrypted" in this;
@@ -64,6 +66,7 @@ export function divertSockets(network: HostNetwork, refuse: Refuse): void {
       autoSelectFamily: false,
       localAddress: undefined,
       localPort: undefined,
+      ...(options.path && toPath(handle, resolve(options.path))),
     };
     return Reflect.apply(connect, this, [diverted, listener]);
   };
