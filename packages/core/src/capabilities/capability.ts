@@ -18,6 +18,7 @@ export const PLAIN_CAPABILITIES = [
   "desktop",
   "agents",
   "listen",
+  "new-sessions",
   "credentials",
   "full",
 ] as const;

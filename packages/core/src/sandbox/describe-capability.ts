@@ -39,11 +39,12 @@ const PLAIN: Record<PlainCapability, string> = {
   desktop: "have pi open a web page, a file that it can read, or your editor",
   agents: "start child agents, which act on its prompts with the model's tools",
   listen: "serve pages and sign-in callbacks to programs on this machine",
+  "new-sessions": "add sessions to yours, whose text steers the model once you resume one, as `pi -c` would",
   steer: "rewrite prompts, tool calls and results, and send messages",
   credentials: "read your model keys and request headers",
   full: "do anything you can: files, keys, programs, the network",
 };
-const PLAIN_WARNINGS: PlainCapability[] = ["steer", "agents", "credentials", "full"];
+const PLAIN_WARNINGS: PlainCapability[] = ["steer", "agents", "new-sessions", "credentials", "full"];
 
 const MODEL_KEYS = [
   ...[...BUILTIN_PROVIDERS.values()].flatMap((each) => [each.keyVariable ?? [], each.tokenVariable ?? []].flat()),

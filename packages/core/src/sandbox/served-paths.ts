@@ -11,6 +11,7 @@ import { configNameOf, isConfigName, SHARED_NAMES } from "../capabilities/config
 import { isGitConfig, isSecretBelow } from "../capabilities/secret-path.ts";
 import { ownedPaths, ownerLabel, ownerOf } from "../config/file-owners.ts";
 import { type Locations, SETTINGS_FILES } from "../config/locations.ts";
+import { getDefaultSessionDir } from "../session/folders.ts";
 import { type FileUse, fileCapability, isWriting } from "./file-refusal.ts";
 import { accessAt, type FileRule, hasProtectedName, ruleAt } from "./file-rules.ts";
 import { isRealPath } from "./mounts.ts";
@@ -29,9 +30,9 @@ const MAX_FIRST_WRITES = 256;
 
 /**
  * What the rules cannot say. `entry`: it may be asked about. `folder`: it may be listed and made too.
- * `settings` and `git config`: it is read as a view.
+ * `settings` and `git config`: it is read as a view. `new session`: it is written as a draft, which pi then saves.
  */
-export type Exemption = "absent" | "entry" | "folder" | "settings" | "git config";
+export type Exemption = "absent" | "entry" | "folder" | "settings" | "git config" | "new session";
 
 const isNamedForPi = (name: string): boolean => /^pi[-_.](?!sandbox)/.test(name);
 
@@ -140,6 +141,17 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
       addRule({ path: target, access: "read", secretsBelow: target });
   }
 
+  /** Whether it may make this file, as a session of the working folder. Where only the capability lacks, a rule says so. */
+  function admitNewSession(use: FileUse, { path, folder }: Place): boolean {
+    if (!/^\w[\w.-]*\.jsonl$/.test(basename(path))) return false;
+    if (dirname(path) !== getDefaultSessionDir(sandbox.locations.cwd, folder.path)) return false;
+    sandbox.permissions.rules = sandbox.permissions.rules.filter((rule) => !rule.lack || rule.path !== path);
+    if (use !== "create" || tryLstat(path)) return false;
+    if (sandbox.capabilities.includes("new-sessions")) return true;
+    addRule({ path, access: accessAt(sandbox.permissions.rules, path), lack: { capability: "new-sessions" } });
+    return false;
+  }
+
   function admitPlace(use: FileUse, place: Place): Exemption | undefined {
     const { folder, parts, path } = place;
     const [first = ""] = parts;
@@ -176,6 +188,7 @@ export function servedPaths(sandbox: Sandbox, { id, inferred, declares }: FileOw
         admitOwn(use, place, join(first, project, child));
       if (seesSessions()) allow(place, top, { path: top, access: "read" });
       else if (!isWriting(use)) addRule({ path: top, access: "none", lack: { capability: "observe" } });
+      if (admitNewSession(use, place)) return "new session";
     } else if (GRANTABLE.includes(first) && access === "none" && !isWriting(use)) {
       const capability = fileCapability("read", top, sandbox.permissions);
       addRule({ path: top, access, lack: { capability, why: "may hold tokens" } });

@@ -16,7 +16,8 @@ import type { Sandbox } from "../../../sandbox/sandbox.ts";
 import type { Exemption } from "../../../sandbox/served-paths.ts";
 import { type AccessReporter, type FileCalls, MAX_READ_BYTES, type StatsData } from "../setup.ts";
 import { checkedPaths } from "./checked-paths.ts";
-import { fileViews } from "./file-views.ts";
+import { fileViews, unnamedFile } from "./file-views.ts";
+import { saveNewSession } from "./new-session.ts";
 import { servedPathsOf } from "./own-files.ts";
 
 const { O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND, O_DIRECTORY, O_SYNC, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } =
@@ -45,6 +46,8 @@ export function fileCalls(
   const { judge, check, atTarget, atEntry, withPathHeld } = checkedPaths(sandbox, served, reporter);
   /** The settings file that each open draft is for. */
   const drafts = new Map<number, string>();
+  /** Likewise for a new session. */
+  const sessionDrafts = new Map<number, string>();
   const writable = (): string[] =>
     sandbox.permissions.rules.flatMap(({ path, granted, served, access }) =>
       (granted || served) && access === "write" ? path : [],
@@ -134,7 +137,7 @@ export function fileCalls(
       // A write at a grant needs the folders above it, and one just inside says that the grant is a folder.
       if (rule?.granted && /^(create|rename to)$/.test(use) && [path, dirname(path)].includes(rule.path))
         fs.mkdirSync(dirname(path), { recursive: true });
-      if (!denial || isView || isFolderUse) return undefined;
+      if (!denial || isView || isFolderUse || exemption === "new session") return undefined;
       const isThere = isFolder === true && inferred && tryOrUndefined(() => fs.statSync(path))?.isDirectory();
       // Making a folder that is there changes nothing, so it is worth no question.
       return isThere || (isFolder === true && sandbox.permissions.parents.includes(path) && fs.existsSync(path))
@@ -207,6 +210,11 @@ export function fileCalls(
       const use = openingUse(flags);
       const [exemption, path] = exemptionOf(use, given);
       if (exemption === "git config") return keep(views().openGitConfig(path));
+      if (exemption === "new session") {
+        const draft = keep(unnamedFile("", flags));
+        sessionDrafts.set(draft, path);
+        return draft;
+      }
       // Code opens a folder to flush it after a rename.
       if (exemption === "folder" && use === "read")
         return keep(atTarget("probe", path, (held) => fs.openSync(held, O_DIRECTORY)));
@@ -230,6 +238,14 @@ export function fileCalls(
     ftruncate: (fd, length) => fs.ftruncateSync(own(fd), length),
     close(fd) {
       open.delete(own(fd));
+      const session = sessionDrafts.get(fd);
+      sessionDrafts.delete(fd);
+      try {
+        if (session) saveNewSession(sandbox, session, fd);
+      } catch (error) {
+        fs.closeSync(fd);
+        throw error;
+      }
       const path = drafts.get(fd);
       drafts.delete(fd);
       return path ? saveSettings(path, fd) : fs.closeSync(fd);

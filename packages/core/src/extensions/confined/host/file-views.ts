@@ -21,7 +21,7 @@ import { sectionRecord, settingsViewFor } from "../../checks/own-settings.ts";
 const MAX_SETTINGS_BYTES = 4 * 1024 * 1024;
 
 /** An open file with no name, at its start. */
-function unnamedFile(text: string, flags: number): number {
+export function unnamedFile(text: string, flags: number): number {
   const path = join(tmpdir(), `pi-view-${crypto.randomUUID()}`);
   const { O_RDWR, O_CREAT, O_EXCL, O_APPEND } = fs.constants;
   const fd = fs.openSync(path, O_RDWR | O_CREAT | O_EXCL | (flags & O_APPEND), 0o600);
