@@ -3,9 +3,12 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startModelServer } from "../peers/model-server.ts";
 import { call, toolSource } from "../support/agent.ts";
+import { installInferred, showing, shown } from "../support/asking.ts";
 import { projectFile, succeeds, useRegistry } from "../support/installing.ts";
 import { extensionPackage } from "../support/packages.ts";
+import { startRpc } from "../support/rpc.ts";
 import { contentsOf, writeFiles } from "../support/scratch.ts";
+import { User } from "../support/user.ts";
 
 const registry = useRegistry();
 
@@ -122,4 +125,20 @@ test("what a start remembers of the packages gives way to the store, the lock an
   await list();
   writeFiles(user.project, { ".pi/settings.json": { packages: [{ source: "npm:known@^1.0.0", extensions: [] }] } });
   expect((await list()).stdout).toBe("none\n");
+});
+
+test("a factory finds its own boolean flag in process.argv, and no other argument", async () => {
+  const user = new User();
+  await installInferred(
+    user,
+    `pi.registerFlag("loud", { type: "boolean" }); pi.registerFlag("mood", { type: "string" });
+    if (process.argv.includes("--loud")) ${showing("shout", "process.argv.slice(2)")}`,
+  );
+  async function hasCommand(): Promise<boolean> {
+    const rpc = startRpc(user);
+    return JSON.stringify(await rpc.call("get_commands")).includes("shout");
+  }
+  expect(await hasCommand()).toBe(false);
+  expect(await shown(startRpc(user, ["--loud", "--mood", "calm"]), "/shout")).toBe("--loud");
+  expect(await hasCommand()).toBe(false);
 });

@@ -114,6 +114,8 @@ export interface ChildSetup {
   permissions: FilePermissions;
   /** Its real path. */
   dataDir: string;
+  /** The boolean flags that it has registered so far, and that pi was started with. */
+  switches(): string[];
   /** At the `kernel` level, the granted paths where the process's mounts do not show what is there now. */
   unmountedGrants?(): string[];
   files: FileCalls;

@@ -20,6 +20,7 @@ import { guardFiles } from "./guard-files.ts";
 import { guardProcess } from "./guard-process.ts";
 import { installNetwork } from "./network/install.ts";
 import { swapPlaceholdersInFetch } from "./network/placeholder-fetch.ts";
+import { withOwnSwitches } from "./own-switches.ts";
 import { installPrograms } from "./programs/install.ts";
 import { type RunPi, runProgram } from "./run-program.ts";
 import { showTerminalSize } from "./terminal-size.ts";
@@ -61,7 +62,7 @@ export function runConfined(supplied: SuppliedModules, makeComponent: MakeCompon
       return void runProgram(program, source, loader, runPi);
     }
     showTerminalSize(setup);
-    await runFactories(source, api, loader);
+    await withOwnSwitches(setup.switches, () => runFactories(source, api, loader));
     const facts = await watch.finish();
     // The process is killed, not left to exit, so Node would never write it.
     codeCache.flushCompileCache?.();

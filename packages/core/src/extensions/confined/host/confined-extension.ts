@@ -7,6 +7,7 @@ import type { Confinement } from "../setup.ts";
 import { childApi, type FactoryRun } from "./child-api.ts";
 import type { CallOptions } from "./connection.ts";
 import { FailClosedGuard } from "./fail-closed-guard.ts";
+import { passedSwitches } from "./passed-switches.ts";
 import { type RegistrationCache, registrationCache } from "./registration-cache.ts";
 import { eventOf, type RegistrationEntry, RegistrationTable } from "./registration-table.ts";
 import type { StartedProcess, startProcess } from "./start-process.ts";
@@ -173,7 +174,9 @@ export class ConfinedExtension {
       table.unbind();
       state.connection = connection;
       const factory: FactoryRun = { running: true, registrations: [], onlyRegisters: true };
-      const { cacheScope, absent } = await open(childApi({ api: this.#api, exec, owner, table, factory }));
+      const { cacheScope, absent } = await open(childApi({ api: this.#api, exec, owner, table, factory }), () =>
+        passedSwitches(factory.registrations),
+      );
       factory.running = false;
       table.dropUnregistered();
       await this.#cache?.write(factory.registrations, factory.onlyRegisters ? cacheScope : "nowhere", absent);

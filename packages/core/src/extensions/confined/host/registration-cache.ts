@@ -8,6 +8,7 @@ import { checkShape } from "../../../base/shape.ts";
 import { VERSION } from "../../../base/version.ts";
 import { grantedVariables } from "../../../sandbox/environment.ts";
 import type { Confinement } from "../setup.ts";
+import { passedSwitches } from "./passed-switches.ts";
 import type { Registration } from "./registration-table.ts";
 
 const FORMAT = 3;
@@ -70,7 +71,7 @@ export function registrationCache({ source, locations }: Confinement): Registrat
       const { registrations, absent } =
         (hasFileGrant ? undefined : readRecord(pathFor())) ?? readRecord(pathFor(locations.cwd)) ?? {};
       const hasAppeared = absent?.files.some(existsSync) || absent?.variables.some((name) => name in process.env);
-      return hasAppeared ? undefined : registrations;
+      return hasAppeared || passedSwitches(registrations ?? []).length > 0 ? undefined : registrations;
     },
     async write(registrations, cacheScope, absent) {
       const text = JSON.stringify({ registrations, absent });

@@ -25,7 +25,7 @@ export interface StartedProcess {
   connection: Pick<Connection, "invoke" | "close">;
   exec: ServedExec;
   /** Runs the extension's factories, and says where a record of what they registered would hold. */
-  open(api: object): Promise<{ cacheScope: CacheScope; absent?: Absent }>;
+  open(api: object, switches?: () => string[]): Promise<{ cacheScope: CacheScope; absent?: Absent }>;
 }
 
 /** A further process in an extension's sandbox. It starts from the first one's view of the files. */
@@ -116,7 +116,7 @@ export async function startProcess(
     ended.abort();
     close();
   });
-  const setup: ChildSetup = {
+  const setup: Omit<ChildSetup, "switches"> = {
     network,
     programs: programs.calls,
     source,
@@ -148,10 +148,12 @@ export async function startProcess(
   return {
     connection,
     exec: programs.exec,
-    async open(api) {
-      const { usedFiles, usedFolder, leftWork }: FactoryFacts = Object(await connection.open([setup, api]));
+    async open(api, switches = () => []) {
+      const { usedFiles, usedFolder, leftWork }: FactoryFacts = Object(
+        await connection.open([{ ...setup, switches }, api]),
+      );
       // What a server, a file or a program said while loading may differ next time.
-      if (usedFiles || leftWork || used() || programs.used()) return { cacheScope: "nowhere" };
+      if (usedFiles || leftWork || used() || programs.used() || switches().length > 0) return { cacheScope: "nowhere" };
       // A guard that found no rules may have registered nothing, and must look again for a refusal to be noticed.
       if (reporter.wasUsed() && link.owner.has(["guard"])) return { cacheScope: "nowhere" };
       const cacheScope = usedFolder ? "in this folder" : "anywhere";
