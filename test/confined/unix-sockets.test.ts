@@ -20,6 +20,13 @@ const BODY = `
     await once(server.listen(path), "listening");
     return server.address();
   }
+  async function firstChunk(path) {
+    const own = net.createServer().listen(path);
+    const client = net.connect(path, () => { client.write("a"); client.write("b"); client.destroy(); });
+    const [socket] = await once(own, "connection");
+    return String(await once(socket, "data"));
+  }
+  ${showing("joined", "await firstChunk(args)")}
   ${showing("make", '(mkdirSync(args), "made")')}
   ${showing("data", "pi.dataDir")}
   ${showing("serve", "await serve(args)")}
@@ -40,6 +47,8 @@ test.for(SETUPS)("at $level on Node $node, it has its own sockets and no other",
   expect(await shown(second, `/serve ${path}`)).toBe("EADDRINUSE");
   expect(await shown(rpc, "/stop")).toBe("closed");
   expect(existsSync(path)).toBe(false);
+
+  expect(await shown(rpc, `/joined ${path}`)).toBe("ab");
 
   const inData = join(await shown(rpc, "/data"), "s");
   expect(await shown(rpc, `/serve ${inData}`)).toBe(inData);

@@ -42,6 +42,22 @@ function toPath(handle: HostHandle, path: string): Options {
   return { path: undefined, host: "localhost", port: 0, lookup };
 }
 
+/** The kernel would take a tick's writes at once. Sent one by one, the peer could act on the first long before the next. */
+function joinWrites(socket: Socket): void {
+  const { write, destroy } = Object.getPrototypeOf(socket) as Socket;
+  socket.write = (...args: unknown[]): boolean => {
+    if (!socket.writableCorked) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    return Reflect.apply(write, socket, args);
+  };
+  socket.destroy = (...args: unknown[]): Socket => {
+    socket.uncork();
+    return Reflect.apply(destroy, socket, args);
+  };
+}
+
 /** Every client in Node and on npm ends in `Socket.prototype.connect`, so that is the one place to divert. */
 export function divertSockets(network: HostNetwork): void {
   const { prototype } = Socket;
@@ -68,7 +84,10 @@ export function divertSockets(network: HostNetwork): void {
       localPort: undefined,
       ...(options.path && toPath(handle, resolve(options.path))),
     };
-    return Reflect.apply(connect, this, [diverted, listener]);
+    Reflect.apply(connect, this, [diverted, listener]);
+    // Only now, since Node's `connect` puts its own `write` back.
+    if (options.path) joinWrites(this);
+    return this;
   };
 
   // Node resets only a handle of its own kind.
