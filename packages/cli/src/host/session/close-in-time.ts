@@ -17,6 +17,7 @@ export async function closeInTime(runtime: Runtime, mayAsk: boolean): Promise<vo
   function stoppingClock(ask: AskCapability): AskCapability {
     const gone = new AbortController();
     const giveUp = (): void => gone.abort();
+    if (!mayAsk || !process.stdin.readable) giveUp();
     setTimeout(giveUp, QUESTIONS_MS);
     process.stdin.once("end", giveUp).once("error", giveUp);
     return async (prompt, signal) => {
@@ -32,7 +33,6 @@ export async function closeInTime(runtime: Runtime, mayAsk: boolean): Promise<vo
   }
 
   const options = runtime.session?.options;
-  if (options?.askCapability)
-    options.askCapability = mayAsk && process.stdin.readable ? stoppingClock(options.askCapability) : undefined;
+  if (options?.askCapability) options.askCapability = stoppingClock(options.askCapability);
   await Promise.race([runtime.close().catch(reportError), late.promise]);
 }
