@@ -137,12 +137,12 @@ test("changes made while the agent works share one reload, which waits for an op
 test("a package without a manifest can be installed confined, unless it has no code to confine", async (context) => {
   needsTmux(context);
   const manifest = (name: string) => ({ name, version: "1.0.0", keywords: ["pi-package"], description: `A ${name}` });
-  const code = `export default (pi) => pi.registerCommand("peek", { handler: (_, ctx) => ctx.ui.notify("It sees " + process.env.PATH) });`;
+  const code = `export default (pi) => pi.registerCommand("peek", { handler: (_, ctx) => ctx.ui.notify("It sees " + process.env.DUMMY_TOKEN) });`;
   await registry.publish({ "package.json": manifest("bare-code"), "extensions/index.ts": code });
   await registry.publish({ "package.json": manifest("bare-prompts"), "prompts/review.md": "Review this.\n" });
   const user = registry.newUser();
   (await startModelServer([])).configure(user);
-  const terminal = new Terminal(user, []);
+  const terminal = new Terminal(user, [], { env: { DUMMY_TOKEN: "dummy" } });
   await terminal.waitFor("scripted-1");
   terminal.press("/extensions bare", "Enter");
 
