@@ -1,5 +1,4 @@
 import { beforeEach, expect, test } from "vitest";
-import { freePort } from "../peers/free-port.ts";
 import { addExtension, call, toolSource, withModel } from "../support/agent.ts";
 import { installInferred, showing } from "../support/asking.ts";
 import { succeeds } from "../support/installing.ts";
@@ -74,8 +73,9 @@ test.for([false, true])(
 );
 
 test("a dialog that the package opens meanwhile waits under the question", async () => {
+  // The process runs on during the question about a lookup.
   const both = `await Promise.all([
-    fetch("http://127.0.0.1:${await freePort()}/").catch((error) => "refused"),
+    (await import("node:dns/promises")).lookup("localhost").catch((error) => "refused"),
     new Promise((resolve) => setTimeout(resolve, 500)).then(() => { ctx.ui.notify("opening"); return ctx.ui.select("Mine", ["Sure"]); }),
   ])`;
   const terminal = await open((await setUp(showing("both", both))).user);

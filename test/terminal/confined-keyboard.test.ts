@@ -95,6 +95,21 @@ test("its editor edits, completes and sends, and a command that the user did not
   expect(await terminal.waitFor("still typing")).not.toContain("NORMAL");
 });
 
+test("Enter runs the command that is typed, while a slow provider's earlier list still shows", async () => {
+  const { terminal } = await open(
+    ["full"],
+    `pi.registerCommand("ask", { handler: () => ui.notify("Asked") });
+    ui.addAutocompleteProvider((current) => ({
+      getSuggestions: (lines, ...rest) => lines[0] === "/" ? current.getSuggestions(lines, ...rest) : new Promise(() => {}),
+      applyCompletion: (...place) => current.applyCompletion(...place),
+    }))`,
+  );
+  terminal.press("/");
+  await terminal.waitFor("→ model");
+  terminal.press("ask", "Enter");
+  await terminal.waitFor("Asked");
+});
+
 test("it completes and takes keys in the editor, and hears none in a dialog", async () => {
   const { terminal } = await open(
     ["commands", "observe"],

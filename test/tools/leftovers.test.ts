@@ -66,7 +66,8 @@ test("kill -9 ends the tool's command, the user's and pi.exec's, removes their l
   rpc.write({ type: "bash", command: stubborn("user") });
   rpc.write({ type: "prompt", message: "go" });
   const [job, ...pids] = await Promise.all(["job", "tool", "user", "exec"].map((name) => pidIn(user, name)));
-  await expect.poll(() => temporary(user), WAIT).toHaveLength(2);
+  // Two logs, and the folder of the socket for child agents.
+  await expect.poll(() => temporary(user), WAIT).toHaveLength(3);
   rpc.child.kill("SIGKILL");
   await expect.poll(() => [pids.filter(isRunning), temporary(user)], WAIT).toEqual([[], []]);
   expect(isRunning(job!)).toBe(true);

@@ -74,11 +74,13 @@ export function completion(ctx: CompletionContext, wraps: Iterable<ProviderWrap>
   for (const wrap of wraps) layers.unshift(wrap(layers[0] as AutocompleteProvider));
   const top = layers[0] as AutocompleteProvider;
   let lastFailure: string | undefined;
+  let listedFor: string | undefined;
   return {
     triggerCharacters: layers.flatMap(({ triggerCharacters = [] }) => triggerCharacters),
     async getSuggestions(lines, row, column, options) {
       try {
         const found = await top.getSuggestions(lines, row, column, options);
+        if (!options.signal.aborted) listedFor = found?.prefix;
         return found ? { ...found, items: found.items.map(drawable) } : null;
       } catch (error) {
         const message = `Completion failed: ${messageOf(error)}`;
@@ -87,7 +89,13 @@ export function completion(ctx: CompletionContext, wraps: Iterable<ProviderWrap>
         return null;
       }
     },
-    applyCompletion: (...place) => top.applyCompletion(...place),
+    applyCompletion(lines, cursorLine, cursorCol, item, prefix) {
+      // A slow provider leaves an earlier list on the screen, and Enter would run its first command.
+      const isStale = /^\/[^\s/]*$/.test(prefix) && prefix !== listedFor && !`/${item.value}`.startsWith(prefix);
+      return isStale
+        ? { lines, cursorLine, cursorCol }
+        : top.applyCompletion(lines, cursorLine, cursorCol, item, prefix);
+    },
     shouldTriggerFileCompletion: (...place) => top.shouldTriggerFileCompletion?.(...place) ?? true,
   };
 }
