@@ -20,7 +20,7 @@ test("compiled code is kept by the first run, used by the next, and made again o
   expect(await user.pi(["-p", "hi"])).toEqual(ANSWERED);
   expect(contents().map((each, at) => each === first[at])).toEqual([true, true]);
 
-  for (const damage of [(kept) => kept.fill(7, 2000, 60_000), (kept) => kept.subarray(0, 5000), () => ""]) {
+  for (const damage of [(kept) => kept.fill(7, 2000, 20_000), (kept) => kept.subarray(0, 5000), () => ""]) {
     for (const file of files) writeFileSync(file, damage(readFileSync(file)));
     const damaged = contents();
     expect(await user.pi(["-p", "hi"])).toEqual(ANSWERED);

@@ -22,9 +22,13 @@ export const UPSTREAM_PATHS: Record<string, string> = Object.fromEntries(
 /** Holds a program named `pi`. */
 export const LAUNCHER_FOLDER = join(UPSTREAM_PACKAGE, "bin");
 
+/** A PATH as the user had it. */
+export const withoutLauncher = (path?: string): string | undefined => path?.replace(LAUNCHER_FOLDER + delimiter, "");
+
 /** The environment as the user had it. Shells and pi's helper programs get this one: the link is for extensions alone. */
 export function withoutParentLink(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const kept = Object.entries(env).filter(([name]) => name !== PARENT_VARIABLE && name !== NODE_VARIABLE);
-  const strip = (path?: string): string | undefined => path?.replace(LAUNCHER_FOLDER + delimiter, "");
-  return Object.fromEntries(kept.map(([name, value]) => [name, name.toUpperCase() === "PATH" ? strip(value) : value]));
+  return Object.fromEntries(
+    kept.map(([name, value]) => [name, name.toUpperCase() === "PATH" ? withoutLauncher(value) : value]),
+  );
 }

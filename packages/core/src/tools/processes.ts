@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { MAX_TIMER_MS } from "../base/async.ts";
+import { withoutLauncher } from "../base/child-environment.ts";
 import { killGroupOnExit, prepareExitCleanup, signalGroup } from "../base/exit-cleanup.ts";
 import { childProcess, hostStartsPrograms, programPath, WINDOWS } from "../base/helper-programs.ts";
 
@@ -51,7 +52,7 @@ export async function openOutputPipe(): Promise<OutputPipe | undefined> {
 
 function startProgram(command: string, args: string[], { cwd, env, pipe }: ProcessOptions): ChildProcess {
   // A caller that sets a PATH of its own means it.
-  const ownPath = env?.PATH !== undefined && env.PATH !== process.env.PATH;
+  const ownPath = env?.PATH !== undefined && withoutLauncher(env.PATH) !== withoutLauncher(process.env.PATH);
   return childProcess().spawn(ownPath ? command : programPath(command), args, {
     argv0: command,
     cwd,
