@@ -1,6 +1,7 @@
 import { lazyObject, once } from "../base/lazy.ts";
 import type { Access } from "./access.ts";
 import type { Owner } from "./owner.ts";
+import { redactArguments } from "./redact-calls.ts";
 
 /** Like `cwd abort()`: the names, with brackets after each method's. One string is the cheapest to send with each call. */
 export type Members = string;
@@ -46,9 +47,8 @@ export function guarded<T extends object>(owner: Owner, label: string, rows: Acc
     owner.assertActive();
     return owner.whenAllowed(rows[key], use, () => {
       const member: unknown = members[key];
-      const result = args
-        ? (member as (...args: unknown[]) => unknown)(...(sanitizer?.checkArguments(use, args) ?? args))
-        : member;
+      const passed = args && redactArguments(owner.configuration, use, sanitizer?.checkArguments(use, args) ?? args);
+      const result = passed ? (member as (...args: unknown[]) => unknown)(...passed) : member;
       return sanitizer ? sanitizer.copyResult(use, result) : result;
     });
   }

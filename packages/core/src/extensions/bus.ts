@@ -1,4 +1,6 @@
+import { redactSecrets } from "./configuration.ts";
 import type { Owner } from "./owner.ts";
+import { runRedacted } from "./redact-calls.ts";
 
 /** Lets extensions talk to one another. A channel is any name that both ends agree on. */
 export interface EventBus {
@@ -32,8 +34,12 @@ export function eventBus(
     emit(channel, data) {
       for (const { owner, handler, isOpen, refused } of [...subscriptions].filter((each) => each.channel === channel)) {
         if (refused.has(self) && !hears(owner, self)) continue;
-        // Extensions with full access share the object itself: some answer a request by writing into it.
-        const deliver = async (): Promise<unknown> => handler(self.sanitizer?.copy(data) ?? data);
+        const deliver = async (): Promise<unknown> => {
+          // Extensions with full access share the object itself: some answer a request by writing into it.
+          const message = self.sanitizer?.copy(data) ?? data;
+          if (owner.id === self.id) return handler(message);
+          return runRedacted(owner.configuration, redactSecrets(self.configuration, message), handler);
+        };
         const send = (): void => inBackground(owner, `bus channel ${channel}`, deliver());
         if (isOpen || hears(owner, self)) send();
         else {

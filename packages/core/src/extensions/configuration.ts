@@ -1,4 +1,5 @@
 // Finds the values that the user has set for a package, and keeps its secrets out of what it hands to pi.
+import { bindMethods } from "../base/copy.ts";
 import { tryOrUndefined } from "../base/errors.ts";
 import { realTarget } from "../base/real-target.ts";
 import { type Locations, projectAt } from "../config/locations.ts";
@@ -44,17 +45,36 @@ export function secretTexts({ values, secrets }: Configuration): string[] {
 }
 
 /**
- * A copy of plain data with no secret in its text, but for the texts in `kept`. An error is changed in place, since its
- * class matters.
+ * `data` itself where it holds no secret, or else a copy with none but in the texts of `kept`. The copy's methods still
+ * see the original. An error is changed in place, since its class matters.
  */
 export function redactSecrets<T>(configuration: Configuration, data: T, kept?: ReadonlySet<string>): T {
   if (configuration.secrets.length === 0) return data;
   const texts = secretTexts(configuration);
   const seen = new Map<object, object>();
+  let isChanged = false;
+
+  function redactText(text: string): string {
+    if (kept?.has(text)) return text;
+    const redacted = texts.reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
+    isChanged ||= redacted !== text;
+    return redacted;
+  }
+  function redactFields(original: object, fields: object): object {
+    // The spread keeps a schema's symbols.
+    const copy = Array.isArray(fields) ? [] : { ...fields };
+    seen.set(original, copy);
+    for (const [key, each] of Object.entries(fields)) {
+      const value = typeof each === "function" ? each.bind(original) : redact(each);
+      const name = redactText(key);
+      if (name !== key) Reflect.deleteProperty(copy, key);
+      Object.defineProperty(copy, name, { value, enumerable: true, writable: true, configurable: true });
+    }
+    return copy;
+  }
   function redact(value: unknown): unknown {
-    if (typeof value === "string" && !kept?.has(value))
-      return texts.reduce((rest, text) => rest.replaceAll(text, "[redacted]"), value);
-    if (typeof value !== "object" || value === null) return value;
+    if (typeof value === "string") return redactText(value);
+    if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return value;
     if (seen.has(value)) return seen.get(value);
     if (value instanceof Error) {
       seen.set(value, value);
@@ -62,27 +82,13 @@ export function redactSecrets<T>(configuration: Configuration, data: T, kept?: R
         if (key in value) Reflect.set(value, key, redact(Reflect.get(value, key)));
       return value;
     }
-    if (!Array.isArray(value) && ![Object.prototype, null].includes(Object.getPrototypeOf(value))) return value;
-    const copy = Array.isArray(value) ? [] : {};
-    seen.set(value, copy);
-    for (const [key, each] of Object.entries(value)) {
-      const property = { value: redact(each), enumerable: true, writable: true, configurable: true };
-      Object.defineProperty(copy, redact(key) as string, property);
-    }
-    return copy;
+    if (Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value)))
+      return redactFields(value, value);
+    // An instance of a class is stored and sent as its JSON.
+    const json = tryOrUndefined(() => JSON.stringify(value));
+    if (!json || !texts.some((secret) => json.includes(secret))) return value;
+    return "toJSON" in value ? redact(JSON.parse(json)) : redactFields(value, bindMethods(value));
   }
-  return redact(data) as T;
-}
-
-/** The same for what `work` gives or throws. */
-export function redactOutcome<T>(holder: { configuration: Configuration }, work: () => T): T | Promise<Awaited<T>> {
-  if (holder.configuration.secrets.length === 0) return work();
-  return (async (): Promise<Awaited<T>> => {
-    try {
-      const result = await work();
-      return redactSecrets(holder.configuration, result);
-    } catch (error) {
-      throw redactSecrets(holder.configuration, error);
-    }
-  })();
+  const copy = redact(data) as T;
+  return isChanged ? copy : data;
 }

@@ -1,4 +1,5 @@
 import type { Report } from "../base/diagnostic.ts";
+import { redactSecrets } from "./configuration.ts";
 import type { Owner } from "./owner.ts";
 
 export interface Registered<T> {
@@ -41,7 +42,7 @@ export class NamedRegistrations<T> {
         hint: "Remove or disable one of the two.",
       });
     }
-    const registered = { name, value, owner };
+    const registered = { name, value: redactSecrets(owner.configuration, value), owner };
     const stack = (): Registered<T>[] => this.#stacks.get(name) ?? [];
     const others = stack().filter((other) => other.owner !== owner);
     this.#stacks.set(name, others.toSpliced(yields ? -1 : others.length, 0, registered));

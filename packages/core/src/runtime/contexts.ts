@@ -9,6 +9,7 @@ import { guarded, joined, joinedOnUse } from "../extensions/api-object.ts";
 import { labelledUi } from "../extensions/labelled-ui.ts";
 import { modelsView, modelView } from "../extensions/models-view.ts";
 import type { Owner } from "../extensions/owner.ts";
+import { redactPassedOn } from "../extensions/redact-calls.ts";
 import type {
   CompactOptions,
   ExtensionCommandContext,
@@ -124,7 +125,8 @@ function toolMembers(session: Session, owner: Owner, call: Call): Own<ExtensionT
         const message = `${owner.name}'s tools call each other more than ${MAX_NESTING} deep`;
         throw new PiError("EXTENSION_FAILED", message, "Tell its author.");
       }
-      const toolCall = { type: "toolCall" as const, id: `${call.id}/${++count}`, name, arguments: args };
+      const passed = redactPassedOn(owner, call.id, args);
+      const toolCall = { type: "toolCall" as const, id: `${call.id}/${++count}`, name, arguments: passed };
       const options = {
         tools: session.tools.callable(),
         hooks: toolHooks(session),

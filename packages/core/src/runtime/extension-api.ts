@@ -4,12 +4,11 @@ import { once } from "../base/lazy.ts";
 import { nearest } from "../base/nearest.ts";
 import { access, READERS } from "../extensions/access.ts";
 import { guarded } from "../extensions/api-object.ts";
-import { redactOutcome, redactSecrets } from "../extensions/configuration.ts";
 import { openDataDir } from "../extensions/data-dir.ts";
-import { runRedacted } from "../extensions/events/redact-handler.ts";
 import { events, isEventName } from "../extensions/events/table.ts";
 import { knownModel } from "../extensions/models-view.ts";
 import type { Owner } from "../extensions/owner.ts";
+import { redactedTool, runRedacted, wrapRedacted } from "../extensions/redact-calls.ts";
 import type { ExtensionAPI } from "../extensions/types/api.ts";
 import type { ExtensionContext } from "../extensions/types/context.ts";
 import type { EntryRenderer, FlagDefinition, MessageRenderer } from "../extensions/types/registrations.ts";
@@ -22,6 +21,7 @@ import { providerMembers } from "./providers.ts";
 import { checkName, mayNameCommand, shortcutName } from "./registrations.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Session } from "./session.ts";
+import type { SessionTool } from "./toolset.ts";
 
 export function setSessionName({ log, publish, dispatcher }: Session, text: string): Promise<unknown> {
   const name = text.replace(/\s+/g, " ").trim() || undefined;
@@ -38,8 +38,12 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
   const settingsView = once(() => ({
     view: owner.sanitizer?.settingsView(session.workspace.locations, owner.sourceInfo),
   }));
-  const redacted = <T>(data: T): T => redactSecrets(owner.configuration, data);
   const ctx = once(() => eventContext(session, owner));
+  const withContext = (tool: ToolDefinition): SessionTool => ({
+    ...tool,
+    execute: (id, params, signal, onUpdate) =>
+      tool.execute(id, params, signal, onUpdate, toolContext(session, owner, ctx(), { id, signal })),
+  });
 
   return guarded<ExtensionAPI>(owner, "pi", access.pi, {
     on(name, handler, { priority = 0 } = {}) {
@@ -48,8 +52,13 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
           owner,
           priority,
           handle(event) {
-            const handle = () => (handler as (event: unknown, ctx: ExtensionContext) => unknown)(event, ctx());
-            return runRedacted(owner.configuration, event, handle);
+            const handle = (given: unknown) =>
+              (handler as (event: unknown, ctx: ExtensionContext) => unknown)(given, ctx());
+            // A header is where a package means to send its key, and only those who may read credentials see it.
+            if (name === "before_provider_headers") return handle(event);
+            // A confined handler's edits count only where the row says so.
+            if (!owner.full && !events[name].mutate) return handle(event);
+            return runRedacted(owner.configuration, event, handle, events[name].growing);
           },
         });
       }
@@ -67,18 +76,7 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
           signal: () => session.runner.signal,
           onRefusal: (error) => session.reportFailure(owner, "a tool's result", error),
         }) ?? (definition as ToolDefinition);
-      tools.add(
-        {
-          ...tool,
-          ...remote?.toolRenderers(owner, tool),
-          execute: (id, params, signal, onUpdate) =>
-            redactOutcome(owner, () => {
-              const update: typeof onUpdate = onUpdate && ((partial) => onUpdate(redacted(partial)));
-              return tool.execute(id, params, signal, update, toolContext(session, owner, ctx(), { id, signal }));
-            }),
-        },
-        owner,
-      );
+      tools.add({ ...redactedTool(owner, withContext(tool)), ...remote?.toolRenderers(owner, tool) }, owner);
     },
     registerToolsOnDemand(register) {
       const reporting = (): void => {
@@ -91,15 +89,8 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
       tools.addOnDemand(reporting, owner);
     },
     wrapTools(wrap) {
-      tools.addWrapper((inner) => {
-        const outer = wrap(inner);
-        return {
-          ...outer,
-          name: inner.name,
-          execute: (id, params, signal, onUpdate) =>
-            outer.execute(id, params, signal, onUpdate, toolContext(session, owner, ctx(), { id, signal })),
-        };
-      }, owner);
+      const wrapOne = (inner: SessionTool): SessionTool => ({ ...withContext(wrap(inner)), name: inner.name });
+      tools.addWrapper((inner) => wrapRedacted(owner, inner, wrapOne), owner);
     },
     registerCommand(name, command) {
       if (!mayNameCommand(session, owner, name)) return;
@@ -109,7 +100,9 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
     unregisterCommand: (name) => registered.commands.remove(name, owner),
     registerSubcommand(name, subcommand) {
       checkName("subcommand", name);
-      registered.subcommands.add(name, { ...subcommand, run: async (args) => subcommand.handler(args, ctx()) }, owner);
+      const run = async (args: string[]) =>
+        runRedacted(owner.configuration, args, () => subcommand.handler(args, ctx()));
+      registered.subcommands.add(name, { ...subcommand, run }, owner);
     },
     registerShortcut(key, shortcut) {
       registered.shortcuts.add(shortcutName(owner, key), { ...shortcut, run: () => shortcut.handler(ctx()) }, owner);
@@ -175,15 +168,15 @@ export function extensionApi(runtime: Runtime, session: Session, owner: Owner): 
       session.inBackground(owner, "sendUserMessage", sendUserMessage(session, content, options, owner)),
     appendEntry(type, data) {
       const customType = owner.sanitizer?.storedType(type) ?? type;
-      const entry = log.append({ type: "custom", customType, data: redacted(deepCopy(data)), extension: owner.id });
+      const entry = log.append({ type: "custom", customType, data: deepCopy(data), extension: owner.id });
       session.publish({ type: "entry_appended", entry });
     },
     appendUsage({ kind, provider, model, usage, note }) {
-      log.append({ type: "usage", kind, provider, model, usage: deepCopy(usage), note: redacted(note) });
+      log.append({ type: "usage", kind, provider, model, usage: deepCopy(usage), note });
     },
     getSessionName: () => log.getSessionName(),
-    setSessionName: (name) => session.inBackground(owner, "setSessionName", setSessionName(session, redacted(name))),
-    setLabel: (targetId, label) => void log.append({ type: "label", targetId, label: redacted(label) }),
+    setSessionName: (name) => session.inBackground(owner, "setSessionName", setSessionName(session, name)),
+    setLabel: (targetId, label) => void log.append({ type: "label", targetId, label }),
 
     async setModel(wanted) {
       const model = knownModel(owner, models, wanted);

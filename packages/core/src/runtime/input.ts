@@ -1,7 +1,6 @@
 import { textOf } from "../ai/text.ts";
 import type { Content, ImageContent, UserMessage } from "../ai/types.ts";
 import { PiError } from "../base/errors.ts";
-import { redactSecrets } from "../extensions/configuration.ts";
 import type { Input } from "../extensions/events/payloads.ts";
 import type { Owner } from "../extensions/owner.ts";
 import type { SendMessageOptions, SendUserMessageOptions } from "../extensions/types/context.ts";
@@ -101,11 +100,10 @@ function namesOthersCommand({ registered, resources }: Session, text: string, se
 
 export async function sendUserMessage(
   session: Session,
-  given: string | Content[],
+  content: string | Content[],
   options: SendUserMessageOptions = {},
   sender?: Owner,
 ): Promise<void> {
-  const content = sender ? redactSecrets(sender.configuration, given) : given;
   const text = textOf(content);
   const images = typeof content === "string" ? undefined : content.filter((block) => block.type === "image");
   const { deliverAs: streamingBehavior, expandPromptTemplates = false } = options;
@@ -129,7 +127,7 @@ export async function sendMessage(
   }
   const { runner, queues } = session;
   const { triggerTurn, deliverAs = "steer" } = options;
-  const message = customMessage(sender ? redactSecrets(sender.configuration, input) : input);
+  const message = customMessage(input);
   if (deliverAs === "nextTurn") return queues.nextTurn.push(message);
   const deliver = (): void | Promise<void> => {
     if (!runner.idle) return queues[(triggerTurn ?? runner.running) ? deliverAs : "aside"].push(message);

@@ -41,6 +41,8 @@ export interface EventRow<TPayload, TReply = never, TResult = TReply> {
   onStopped?(payload: TPayload, reason: string): TReply | undefined;
   /** The tool arguments that earlier events held too, and that will not change again. They are copied only once. */
   repeated?(payload: TPayload): unknown[];
+  /** Whether the model goes on writing into the payload while a handler runs. */
+  growing?: boolean;
   /** A confined process hears `start` again after a restart, and is not started only to hear `end`. */
   lifecycle?: "start" | "end";
   /** Who counts as a guard at this gate, and so blocks once something was withheld from it. By default, `guard`. */

@@ -222,9 +222,10 @@ export const events = {
   turn_end: boundaryChain<P.TurnEnd>(),
 
   /** A `message` of any role begins. */
-  message_start: notify<P.FromLoop<"message_start">>(READERS),
+  message_start: notify<P.FromLoop<"message_start">>(READERS, { growing: true }),
   /** The model's `message` grew, by `assistantMessageEvent`. */
   message_update: notify<P.FromLoop<"message_update">>(READERS, {
+    growing: true,
     repeated: ({ message }) => finalArguments(message as AssistantMessage),
   }),
   /** A `message` is whole. Reply `{ message }` to store another of the same role. */
