@@ -108,6 +108,7 @@ test("sharp's bundled files and its WebAssembly build fit together, as scripts/b
 
 test.each<[string, () => unknown]>([
   ["Module._load, by which dependencies get the supplied modules", () => (Module as any)._load],
+  ["Module#_compile, by which a pack loads the bundle's other files", () => (Module.prototype as any)._compile],
   ["ChildProcess#spawn, by which a child's output is kept off stdout", () => (ChildProcess.prototype as any).spawn],
   [
     "the JSStream beneath a TLS socket, for a confined process's connections",

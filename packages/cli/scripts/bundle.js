@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { brotliCompressSync, constants } from "node:zlib";
 import { build } from "esbuild";
 import { moduleFacade, toCommonJs } from "./commonjs.js";
+import { deferredEntryPoints, deferredLibraries } from "./deferred.js";
 import { licenceNotices } from "./notices.js";
 import { pack } from "./pack.js";
 import { withoutLibraries } from "./source-maps.js";
@@ -16,6 +17,7 @@ const [MAIN, RUN, SANITIZER] = ["src/main.ts", "src/commands/run/run.ts", "../co
 const PACKS = [
   // It runs before the cache's folder is known.
   { name: "main", source: MAIN, after: [], isCached: false },
+  { name: "load-check", source: "src/host/load-check/start.ts", after: [], isCached: false },
   { name: "run", source: RUN, after: [MAIN] },
   { name: "terminal", source: "src/terminal/mode.ts", after: [MAIN, RUN] },
   { name: "sanitizer", source: SANITIZER, after: [MAIN, RUN] },
@@ -98,6 +100,7 @@ const { metafile, outputFiles } = await build({
     // The `pi` that a confined package starts.
     { in: "src/commands/run/confined-pi.ts", out: "confined-pi" },
     ...suppliedEntryPoints,
+    ...deferredEntryPoints,
   ],
   outdir,
   bundle: true,
@@ -123,7 +126,7 @@ const { metafile, outputFiles } = await build({
     // fetch-blob loads it where Node has no streams of its own.
     "web-streams-polyfill/dist/ponyfill.es2018.js": LEFT_OUT,
   },
-  plugins: [sharedCodeCache, sharpInWebAssembly],
+  plugins: [sharedCodeCache, sharpInWebAssembly, deferredLibraries],
   write: false,
 });
 
@@ -161,7 +164,7 @@ const entries = new Map(
 );
 /** A dependency may assign to what it exports in more ways than these. */
 const mayAssignExports = (input) =>
-  input.includes("node_modules") || /^export (let|var) /m.test(readFileSync(join(root, input), "utf8"));
+  /node_modules|^deferred:/.test(input) || /^export (let|var) /m.test(readFileSync(join(root, input), "utf8"));
 const settled = new Set(
   Object.entries(metafile.outputs)
     .filter(([path, { inputs }]) => nameOf(path).startsWith("chunk-") && !Object.keys(inputs).some(mayAssignExports))

@@ -1,21 +1,26 @@
 // Finding, reading and compiling a hundred small chunks costs more than running them. So a file that starts a common
 // job becomes a pack, with copies of the chunks that it needs, which core's base/code-cache.ts loads. They go into
-// `require.cache` under their own paths, so each runs once, whichever copy is reached first.
+// `require.cache` under their own paths, so each runs once, whichever copy is reached first. A pack also
+// loads the files that it has no copy of, since Node's search for each takes a third of their time.
 import { parse } from "node:path";
 
 const START = `module.exports = (entry, require) => {
-  const folder = __dirname + require("node:path").sep;
+  const folder = __dirname + process.getBuiltinModule("node:path").sep;
+  const { readFileSync } = process.getBuiltinModule("node:fs");
   function load(name) {
+    if (!name.startsWith("./")) return process.getBuiltinModule(name) ?? require(name);
     const id = folder + name.slice(2);
-    const known = name.startsWith("./chunk-") && require.cache[id];
-    if (known) return known.exports;
-    if (!Object.hasOwn(packed, name)) {
-      needs[name]?.forEach(load);
-      return require(name);
-    }
-    const chunk = Object.assign(new entry.constructor(id), { filename: id, loaded: true });
-    packed[name](chunk, load);
+    if (require.cache[id]) return require.cache[id].exports;
+    const chunk = Object.assign(new entry.constructor(id), { filename: id, paths: entry.paths, require: load });
     require.cache[id] = chunk;
+    try {
+      if (Object.hasOwn(packed, name)) packed[name](chunk, load);
+      else chunk._compile(readFileSync(id, "utf8"), id);
+    } catch (error) {
+      delete require.cache[id];
+      throw error;
+    }
+    chunk.loaded = true;
     return chunk.exports;
   }
   own(entry, Object.assign(load, require));
@@ -55,10 +60,6 @@ export function pack(outputs, codeOf, { name, source, after, isCached = true }) 
   const loaded = new Set(after.flatMap((input) => [...needsOf(outputs, built(input))]));
   const paths = [...needsOf(outputs, built(source))].filter((path) => !loaded.has(path));
   const chunks = paths.map((path) => parse(path).name).filter((chunk) => isPackable(codeOf.get(chunk)));
-  // Node loads a chunk that cannot be packed, and would load all that it needs too, past the copies here.
-  const fileOf = (path) => `./${parse(path).name}.cjs`;
-  const unpacked = paths.filter((path) => !chunks.includes(parse(path).name));
-  const needs = Object.fromEntries(unpacked.map((path) => [fileOf(path), importsOf(outputs, path).map(fileOf)]));
   let text = "const packed = {\n";
   let line = 1;
   const sections = [];
@@ -76,7 +77,7 @@ export function pack(outputs, codeOf, { name, source, after, isCached = true }) 
     : `require("./pack-${name}.cjs")`;
   const files = [
     [entry, `${start}(module, require);\n`],
-    [`pack-${name}`, `${text}const needs = ${JSON.stringify(needs)};\n${START}\n`],
+    [`pack-${name}`, `${text}${START}\n`],
   ];
   return { name: `pack-${name}`, files, sections };
 }

@@ -3,7 +3,8 @@ import { closeSync, mkdirSync, openSync, rmSync, unlinkSync, writeFileSync } fro
 import { dirname, resolve } from "node:path";
 import type { Report } from "@pi-market/core/base/diagnostic";
 import { codeOf, messageOf, PiError } from "@pi-market/core/base/errors";
-import { Parser, type ReadEntry } from "tar";
+import type { ReadEntry } from "tar";
+import { Parser } from "tar/parse";
 import type { FileDigests } from "./content-digest.ts";
 import { MAX_BYTES, MAX_ENTRIES, type Size, tooLarge } from "./limits.ts";
 
