@@ -149,6 +149,7 @@ export async function preparePackage(fetcher: Fetcher, request: Request, context
   const label = `${pin.name}@${pin.version}`;
   const manifest = isServer ? readManifest(dir) : describePackage(dir, { name: pin.name, entry: pin.entry });
   checkPeer(label, manifest.peer);
+  if (!isServer && !manifest.plugin && pin.integrity !== request.previous?.integrity) await context.expectCheck?.();
   const mayBuild = scriptsAllowedIn(request, pin, dir)?.includes(pin.name);
   const hasPrepare = source.kind === "git" && scriptsIn(dir, PREPARE_EVENTS).length > 0;
   const needsBuild = !mayBuild && (hasPrepare || scriptsIn(dir, INSTALL_EVENTS).length > 0);

@@ -19,6 +19,7 @@ export function fetchContext(verb: string, nearest: Locations, scope: Scope, opt
   const heading = headingFor(verb, locations, scope);
   const checkLoads = async (source: ExtensionSource) =>
     (await import("../load-check/check.ts")).checkLoads(source, locations);
+  const expectCheck = async () => (await import("../load-check/check.ts")).expectCheck();
   return {
     locations,
     scope,
@@ -28,7 +29,7 @@ export function fetchContext(verb: string, nearest: Locations, scope: Scope, opt
     unattended: options.yes && !options.dryRun,
     ...inferenceFor(locations.agentDir, { check: Boolean(options.check) }),
     checkLoads: options.check ? checkLoads : undefined,
-    expectCheck: options.check ? async () => (await import("../load-check/check.ts")).expectCheck() : undefined,
+    expectCheck: options.check && !options.dryRun ? expectCheck : undefined,
     askAboutNpmrc: askAboutNpmrc(options),
     progress,
     report,
