@@ -226,6 +226,7 @@ test("what no capability gives is named, and --yes alone does not give full acce
   const refusal = await refuses(user, "[A-Z_]+", "install", "eager", "--yes");
   expect(refusal).toMatch(/Cannot use .*fast\.node.*\n +For full access +pi install .*eager.* --grant full/);
   expect(refusal).toContain("`pi install 'npm:eager@^1.0.0' --grant full`");
+  expect(refusal).toMatch(/eager needs the capability "full" for (?!.*does not declare)/);
   // A use that a start does not come to is no reason to ask for everything.
   expect((await succeeds(user, "install", "lazy", "--yes")).stderr).not.toContain("full");
   expect(await listed(user)).toMatchObject([{ inferred: true, capabilities: expect.not.arrayContaining(["full"]) }]);

@@ -17,7 +17,7 @@ export { nearest } from "./base/nearest.ts";
 export { ancestors, fromHome, isInside, resolveUserPath } from "./base/paths.ts";
 export { printable, printableLine } from "./base/printable.ts";
 export { privateTemp } from "./base/private-temp.ts";
-export { realTarget } from "./base/real-target.ts";
+export { containsHome, realTarget } from "./base/real-target.ts";
 export { isRecord, recordOf } from "./base/record.ts";
 export { checkShape } from "./base/shape.ts";
 export { shellWord } from "./base/shell-word.ts";

@@ -28,8 +28,8 @@ export function printableLine(text: string, maxLength = Number.POSITIVE_INFINITY
 /** "1 tool" or "2 tools", for a noun whose plural takes an s. */
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** The first `most` names, as in "a, b and 3 more". */
-export function namesUpTo(names: readonly string[], most: number): string {
-  const more = names.length > most ? ` and ${names.length - most} more` : "";
-  return names.slice(0, most).join(", ") + more;
+/** The first `most` names, as in "a, b and 3 more". Another `separator` stands before the "and" too. */
+export function namesUpTo(names: readonly string[], most: number, separator?: string): string {
+  const more = names.length > most ? `${separator ?? " "}and ${names.length - most} more` : "";
+  return names.slice(0, most).join(separator ?? ", ") + more;
 }

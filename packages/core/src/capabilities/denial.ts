@@ -26,6 +26,7 @@ export function onDenial(listener: (denial: Denial) => void): () => void {
 export interface Limit {
   grant?: Grant;
   inferred?: boolean;
+  isOnTrial?: boolean;
   /** For a sandbox whose list is a ceiling. */
   howToAllow?(capability: string): string;
 }
@@ -33,13 +34,13 @@ export interface Limit {
 const limits = new Map<string, Limit>();
 
 /** Called as an extension loads, so that its denials can say whether the user or the author can lift them. */
-export function noteGrant({ name, grant, inferred, howToAllow }: Limit & { name: string }): void {
-  limits.set(name, { grant, inferred, howToAllow });
+export function noteGrant({ name, grant, inferred, isOnTrial, howToAllow }: Limit & { name: string }): void {
+  limits.set(name, { grant, inferred, isOnTrial, howToAllow });
 }
 
 /** What a denial says, and what to do about it. */
 export function explainDenial(denial: Denial, limit: Limit = {}): { message: string; hint: string } {
-  const { grant, inferred, howToAllow } = limit;
+  const { grant, inferred, isOnTrial, howToAllow } = limit;
   const { name, capability, use, voidGrant } = denial;
   const needs = `${name} needs the capability "${capability}"${use && ` for ${use}`}`;
   if (voidGrant) {
@@ -56,7 +57,7 @@ export function explainDenial(denial: Denial, limit: Limit = {}): { message: str
   const command = grant && wideningCommand(grant, [capability]);
   if (!grant || !command) {
     const hint = `Its author can add "${capability}" to pi.capabilities in its package.json.`;
-    return { message: `${needs}, and does not declare it`, hint };
+    return { message: isOnTrial ? needs : `${needs}, and does not declare it`, hint };
   }
   const then = grant.afterWidening ? `, then ${grant.afterWidening}.` : "";
   return { message: `${needs}, which its --grant leaves out`, hint: `${effect}: \`${command}\`${then}` };

@@ -3,10 +3,10 @@ import { basename, dirname, join, resolve, sep } from "node:path";
 import { tryOrUndefined } from "../base/errors.ts";
 import { readPackageJson } from "../base/json.ts";
 import { ancestors, isInside } from "../base/paths.ts";
+import { containsHome } from "../base/real-target.ts";
 import type { Locations } from "../config/locations.ts";
 import { scanImports } from "../resources/scan-imports.ts";
 import type { ExtensionSource } from "../resources/types.ts";
-import { containsHome } from "../sandbox/permissions.ts";
 import { candidatesFor } from "../trust/import-closure.ts";
 import { jitiFolder } from "./jiti-folder.ts";
 

@@ -34,6 +34,8 @@ export interface ExtensionSource {
   capabilities: string[];
   /** Its package declares nothing, so a use beyond those is asked about. */
   inferred?: boolean;
+  /** A check loads it under another list than its manifest's, so a denial says nothing of what it declares. */
+  isOnTrial?: boolean;
   /** Set where `--grant` has a part in those. */
   grant?: Grant;
   sourceInfo: SourceInfo;

@@ -1,8 +1,8 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { ancestors, isInside, resolveUserPath } from "../base/paths.ts";
-import { realTarget, tryRealTarget } from "../base/real-target.ts";
+import { containsHome, realTarget, tryRealTarget } from "../base/real-target.ts";
 import { parseCapability } from "../capabilities/capability.ts";
 import { INSTALLED_CODE, isSecretBelow } from "../capabilities/secret-path.ts";
 import { CONFIG_DIR_NAME, type Locations } from "../config/locations.ts";
@@ -36,12 +36,6 @@ export interface FilePermissions {
   homes: string[];
   /** Grants from the project root, where that is the home folder, above it, or a credential folder. They cover nothing. */
   voidGrants: { capability: string; path: string }[];
-}
-
-/** Whether a folder is the home folder or one above it, by any name. Only a grant that spells it out may open one. */
-export function containsHome(folder: string): boolean {
-  const real = (path: string): string => (existsSync(path) ? realpathSync.native(path) : path);
-  return [homedir(), real(homedir())].some((home) => isInside(real(folder), home));
 }
 
 /** Whether a path from the project root lies in a credential folder that it does not name, as `.` does in `~/.kube`. */

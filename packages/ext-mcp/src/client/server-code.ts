@@ -1,9 +1,11 @@
 // What a confined server must be able to read in order to load, and how its runtime finds that from a private home.
+
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, join, resolve, sep } from "node:path";
 import {
   ancestors,
+  containsHome,
   isInside,
   type Locations,
   pathCapability,
@@ -11,7 +13,6 @@ import {
   readText,
   tryOrUndefined,
 } from "@pi-market/core";
-import { holdsHome } from "../config/named-paths.ts";
 import { isScript, namesProgram } from "../config/paths.ts";
 import type { StdioEndpoint } from "../server.ts";
 
@@ -56,7 +57,7 @@ function codeAround(path: string, locations: Locations): string[] {
   const root = packaged ?? (importsSibling(path) ? own : undefined);
   // Reading the project is a capability, which a list may leave out.
   const isPackage = (folder: string): boolean =>
-    !holdsHome(folder) && !isInside(folder, locations.projectRoot) && !!pathCapability("read", folder, locations);
+    !containsHome(folder) && !isInside(folder, locations.projectRoot) && !!pathCapability("read", folder, locations);
   const siblings = (): string[] =>
     namesIn(own)
       .map((name) => join(own, name))
@@ -76,7 +77,7 @@ function pathsRun({ command, args, cwd }: StdioEndpoint): string[] {
   });
   const named = words.flatMap((word) => {
     const path = real(resolve(cwd, word));
-    return path && (isFolder(path) ? !holdsHome(path) : isScript(path)) ? path : [];
+    return path && (isFolder(path) ? !containsHome(path) : isScript(path)) ? path : [];
   });
   return [
     ...(program && isScript(program) ? [program] : []),
@@ -108,7 +109,7 @@ export function serverCode(endpoint: StdioEndpoint, home: string, locations: Loc
   }
   const searched = ["PYTHONPATH", "NODE_PATH"].flatMap((name) => endpoint.env[name]?.split(delimiter) ?? []);
   for (const folder of searched.flatMap((each) => real(resolve(cwd, each)) ?? []))
-    if (isFolder(folder) && !holdsHome(folder)) code.push(...codeAround(folder, locations));
+    if (isFolder(folder) && !containsHome(folder)) code.push(...codeAround(folder, locations));
   if (/^uvx?$/.test(basename(command))) {
     const pythons = uvPythons();
     code.push(...pythons);

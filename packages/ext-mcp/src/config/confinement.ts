@@ -1,6 +1,8 @@
 // What holds a local server: its entry's list, or else the default one.
+
 import { basename, join } from "node:path";
 import {
+  containsHome,
   digest,
   type Locations,
   normalizeCapabilities,
@@ -12,7 +14,7 @@ import type { Confinement } from "../server.ts";
 import { type Definition, startsInOwnFolder } from "./endpoint.ts";
 import { nameKey } from "./entry.ts";
 import { launcherNeeds } from "./launchers.ts";
-import { type CommandLine, holdsHome, type NamedPaths, namedPaths } from "./named-paths.ts";
+import { type CommandLine, type NamedPaths, namedPaths } from "./named-paths.ts";
 import { namesProgram, resolveDottedArgs } from "./paths.ts";
 import { packagingOf } from "./server-package.ts";
 import { expand, fromEnvironment } from "./variables.ts";
@@ -60,7 +62,7 @@ function keysOf({ name, scope, origin, entry }: Definition, { projectRoot }: Loc
 
 function defaultList(line: CommandLine, locations: Locations): NamedPaths {
   const { capabilities, notes } = namedPaths(line, locations);
-  const folder = line.cwd && !holdsHome(line.cwd) && pathCapability("read", line.cwd, locations);
+  const folder = line.cwd && !containsHome(line.cwd) && pathCapability("read", line.cwd, locations);
   const reads = ["read:.", ...(folder && /^read:[~/]/.test(folder) ? [folder] : [])];
   const all = [...reads, ...capabilities];
   return {

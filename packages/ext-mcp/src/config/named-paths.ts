@@ -1,8 +1,16 @@
 // The files and folders that a server's entry names, as capabilities.
+
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, resolve } from "node:path";
-import { isInside, type Locations, pathCapability, resolveUserPath, tryOrUndefined } from "@pi-market/core";
+import {
+  containsHome,
+  isInside,
+  type Locations,
+  pathCapability,
+  resolveUserPath,
+  tryOrUndefined,
+} from "@pi-market/core";
 import { namesProgram } from "./paths.ts";
 
 /** These are changed by way of a journal or a temporary file beside them, so they need their folder. */
@@ -32,8 +40,7 @@ export interface NamedPaths {
 }
 
 const real = (path: string): string => tryOrUndefined(() => realpathSync.native(path)) ?? path;
-export const holdsHome = (folder: string): boolean => isInside(real(folder), real(homedir()));
-const isAboveHome = (folder: string): boolean => holdsHome(folder) && real(folder) !== real(homedir());
+const isAboveHome = (folder: string): boolean => containsHome(folder) && real(folder) !== real(homedir());
 
 function kindOf(path: string): "folder" | "file" | undefined {
   const stats = tryOrUndefined(() => statSync(path));
@@ -48,7 +55,7 @@ export function namedPaths({ command, args, written, env, cwd }: CommandLine, lo
     else found.notes.push(`${named} is a secret, pi's own or a link out of the project, so naming it opens nothing`);
   }
   function grantDatabase(path: string): void {
-    if (!holdsHome(dirname(path))) return void grant("write", dirname(path), path);
+    if (!containsHome(dirname(path))) return void grant("write", dirname(path), path);
     // Or it would pass for empty.
     if (kindOf(path) === "file") grant("write", path);
     found.notes.push(`To save ${path} may take all of ${dirname(path)}: move it into a folder of its own`);
@@ -65,11 +72,11 @@ export function namedPaths({ command, args, written, env, cwd }: CommandLine, lo
     const path = word.startsWith("-") ? undefined : pathOf(word);
     if (!path) continue;
     const kind = kindOf(path);
-    if (basename(command) === "uv" && UV_FOLDER_FLAG.test(flag) && !holdsHome(path)) grant("write", path);
+    if (basename(command) === "uv" && UV_FOLDER_FLAG.test(flag) && !containsHome(path)) grant("write", path);
     else if (namesProgram(command, args, at)) {
       // A script is mounted as code. This is what `node --env-file` or `uvx --from` is given.
-      if (kind && flag && !holdsHome(path) && !/\.([cm]?[jt]s|py)$/.test(path)) grant("read", path);
-    } else if (kind === "folder" && holdsHome(path) && !SPELLS_OUT.test(written[at] ?? "")) {
+      if (kind && flag && !containsHome(path) && !/\.([cm]?[jt]s|py)$/.test(path)) grant("read", path);
+    } else if (kind === "folder" && containsHome(path) && !SPELLS_OUT.test(written[at] ?? "")) {
       found.notes.push(`"${written[at]}" is ${path} here, which opens only where an entry spells it out`);
     } else if (kind === "folder" && isAboveHome(path)) {
       // After a flag, `/` is as often the path of an address.

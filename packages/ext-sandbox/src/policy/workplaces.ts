@@ -1,8 +1,9 @@
 // Where ordinary work writes: the repository, temporary folders and package managers' caches.
+
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
-import { ancestors, CONFIG_DIR_NAME, isInside, type Locations, realTarget, tryOrUndefined } from "@pi-market/core";
+import { ancestors, CONFIG_DIR_NAME, containsHome, isInside, type Locations, tryOrUndefined } from "@pi-market/core";
 import { caches } from "./caches.ts";
 import {
   CONFIG_FILES,
@@ -25,10 +26,7 @@ const fixed = new Map<string, PathRule[]>();
 
 export const rootOf = ({ gitRoot, projectRoot, cwd }: Locations): string =>
   // A home folder that is a repository of dotfiles does not make every folder in it read-only.
-  [gitRoot, projectRoot].find((folder) => folder && !holdsHome(folder)) ?? cwd;
-
-const holdsHome = (folder: string): boolean =>
-  isInside(folder, tryOrUndefined(() => realTarget(homedir())) ?? homedir());
+  [gitRoot, projectRoot].find((folder) => folder && !containsHome(folder)) ?? cwd;
 
 function writableFolders(root: string): PathRule[] {
   const home = ruleFor(homedir(), "read");
@@ -37,12 +35,12 @@ function writableFolders(root: string): PathRule[] {
     process.platform === "win32" ? home : [...["/tmp", "/var/tmp"].flatMap((each) => ruleFor(each, "write")), ...home];
   const add = (folder: string | undefined): void => {
     // What lies in a writable folder already may be a link that an earlier session left.
-    if (!folder || holdsHome(folder) || ruleAt(rules, folder).access === "write") return;
+    if (!folder || containsHome(folder) || ruleAt(rules, folder).access === "write") return;
     rules.push(...ruleFor(folder, "write"));
   };
-  if (!holdsHome(root)) rules.push({ path: root, access: "write" });
+  if (!containsHome(root)) rules.push({ path: root, access: "write" });
   add(tmpdir());
-  if (!holdsHome(root)) add(sharedFolderOf(root));
+  if (!containsHome(root)) add(sharedFolderOf(root));
   for (const { path } of caches()) add(path);
   return rules;
 }

@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
 import { type ExtensionContext, type Locations, messageOf, PiError, realTarget, tryOrUndefined } from "@pi-market/core";
 import { type BytePath, parentOf, toBytePath } from "../disk/paths.ts";
-import { holdsHome, rootsFor } from "../snapshot/root.ts";
+import { isTooWide, rootsFor } from "../snapshot/root.ts";
 import type { ScanOptions } from "../snapshot/scan.ts";
 import { gitPath } from "../store/git.ts";
 import { type Store, storeFor } from "../store/store.ts";
@@ -52,7 +52,7 @@ export function workspaceOf(locations: Locations, { sessionManager }: ExtensionC
 /** Throws where it is plain without a look at the files that no snapshot can be taken. */
 export function requireCoverable({ root }: Store): void {
   gitPath();
-  if (holdsHome(root))
+  if (isTooWide(root))
     throw new PiError("LIMIT_EXCEEDED", `${root} holds your whole home folder`, "Start pi in a project's folder.");
 }
 

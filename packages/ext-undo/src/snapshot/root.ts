@@ -1,16 +1,11 @@
-import { realpathSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, relative, sep } from "node:path";
-import { type Locations, tryOrUndefined } from "@pi-market/core";
+import { containsHome, type Locations } from "@pi-market/core";
 import { childOf, textOf, toBytePath } from "../disk/paths.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 import { textIn } from "./repository.ts";
 
-/** The home folder, or one above it. Such a folder holds keys and other programs' files, and is no project. */
-export function holdsHome(folder: string): boolean {
-  const home = tryOrUndefined(() => realpathSync(homedir())) ?? homedir();
-  return dirname(folder) === folder || `${home}${sep}`.startsWith(`${folder}${sep}`);
-}
+/** On Windows, the root of a drive need not contain the home folder. */
+export const isTooWide = (folder: string): boolean => dirname(folder) === folder || containsHome(folder);
 
 function isIgnored(root: string, folder: string): boolean {
   let rules = new IgnoreRules("", textIn(join(root, ".git/info/exclude")));
@@ -26,5 +21,5 @@ function isIgnored(root: string, folder: string): boolean {
 export function rootsFor({ cwd, gitRoot, projectRoot }: Locations): [string, ...string[]] {
   const outer = gitRoot ?? projectRoot;
   if (outer === cwd) return [cwd];
-  return holdsHome(outer) || isIgnored(outer, cwd) ? [cwd, outer] : [outer, cwd];
+  return isTooWide(outer) || isIgnored(outer, cwd) ? [cwd, outer] : [outer, cwd];
 }

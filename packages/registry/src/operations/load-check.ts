@@ -80,7 +80,7 @@ export async function checkPackageLoads(
     if (!inferred || !(error instanceof PiError)) throw error;
     const command = ["pi", "install", ...target, "--grant", "full"].map(shellWord).join(" ");
     const hint = `It was tried confined. If it needs full access, and you trust its author: \`${command}\`. --no-check installs it untried.`;
-    throw new PiError(error.code, error.message.replace(", and does not declare it", ""), hint);
+    throw new PiError(error.code, error.message, hint);
   });
   if (!result) return undefined;
   const { stoppedAt, ...registered } = result;

@@ -1,13 +1,14 @@
 // What the terminal says, once a day, of what is installed.
+
 import type { Diagnostic } from "@pi-market/core/base/diagnostic";
-import { printableLine } from "@pi-market/core/base/printable";
+import { namesUpTo, printableLine } from "@pi-market/core/base/printable";
 import type { InstallContext } from "@pi-market/registry/operations/context";
 import type { Outdated } from "@pi-market/registry/operations/outdated";
 import { tryParseSource } from "@pi-market/registry/sources/source";
 import valid from "semver/functions/valid.js";
 import { findAllOutdated } from "../locked-servers/update.ts";
 import { commandFor } from "./commands.ts";
-import { firstFew, quickAudit } from "./quick-audit.ts";
+import { MAX_NAMED, quickAudit } from "./quick-audit.ts";
 
 /** Whoever pins a version has said that they want no other. */
 function updateOf({ name, source, current, wanted, heldBack }: Outdated) {
@@ -35,9 +36,9 @@ export async function noticesFor(context: InstallContext): Promise<Diagnostic[] 
   const updates = rows.filter(isInUse).flatMap(updateOf);
   if (updates.length === 0) return notices;
   const command = commandFor(context, "update", ...(updates.some(({ isBeyond }) => isBeyond) ? ["--latest"] : []));
-  const listed = firstFew(
+  const listed = namesUpTo(
     updates.map(({ text }) => text),
-    ", ",
+    MAX_NAMED,
   );
   return [
     ...notices,

@@ -1,6 +1,6 @@
 // Advisories and deprecations of what is in use, as one warning, for where a whole audit would take too long.
 import type { Diagnostic } from "@pi-market/core/base/diagnostic";
-import { printableLine } from "@pi-market/core/base/printable";
+import { namesUpTo, printableLine } from "@pi-market/core/base/printable";
 import { checkTrees } from "@pi-market/registry/audit/check-trees";
 import type { Finding } from "@pi-market/registry/audit/finding";
 import { worstFirst } from "@pi-market/registry/npm/advisory";
@@ -10,13 +10,8 @@ import { readSubjects } from "./subjects.ts";
 
 type HeldFinding = Finding & { holder: string };
 
-const MAX_NAMED = 3;
+export const MAX_NAMED = 3;
 const MAX_TITLE = 160;
-
-export function firstFew(items: readonly string[], separator: string): string {
-  const more = items.length > MAX_NAMED ? [`and ${items.length - MAX_NAMED} more`] : [];
-  return [...items.slice(0, MAX_NAMED), ...more].join(separator);
-}
 
 function describe(finding: HeldFinding): string {
   const { kind, severity, title, path, server, holder } = finding;
@@ -29,7 +24,7 @@ function describe(finding: HeldFinding): string {
 function warningOf(findings: HeldFinding[]): Diagnostic | undefined {
   if (findings.length === 0) return undefined;
   const lines = worstFirst(findings).map(describe);
-  const list = firstFew(lines, "\n- ");
+  const list = namesUpTo(lines, MAX_NAMED, "\n- ");
   const message = lines.length === 1 ? list : `${lines.length} findings in what is installed:\n- ${list}`;
   return { level: "warning", message, hint: "`pi audit` has the details, and the command that mends each." };
 }

@@ -6,7 +6,7 @@ import { runTrial } from "../load-check/check.ts";
 import { type Scan, scanSource } from "./scan.ts";
 
 /** Each load finds one more denial. No real package comes near this. */
-const MAX_LOADS = 10;
+export const MAX_LOADS = 10;
 /** Of files, programs and hosts. Those beyond it are asked for at first use. */
 const MAX_LISTED = 200;
 

@@ -146,7 +146,7 @@ export async function checkLoads(
   if (!source.capabilities.includes("full")) await kernelObstacle("launch");
   try {
     // Nobody is asked during a check.
-    const request = { sources: [{ ...source, inferred: false }], agentDir };
+    const request = { sources: [{ ...source, inferred: false, isOnTrial: source.inferred }], agentDir };
     const { extensions, denials } = passedTrials.get(keyOf(source)) ?? (await runLoadCheckInTempFolder(request));
     const { error, tools = [], commands = [] } = extensions[0] ?? {};
     const stoppedAt = denials.at(-1)?.capability;

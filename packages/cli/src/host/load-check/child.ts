@@ -1,7 +1,7 @@
 // The process of a load check: runs extensions' factories, starts no session, and says what came of it.
 import module from "node:module";
 import type { Diagnostic } from "@pi-market/core/base/diagnostic";
-import { messageOf, PiError } from "@pi-market/core/base/errors";
+import { codeOf, messageOf, PiError } from "@pi-market/core/base/errors";
 import { onActivity } from "@pi-market/core/capabilities/activity";
 import { Allowance } from "@pi-market/core/capabilities/allowance";
 import { type Denial, onDenial } from "@pi-market/core/capabilities/denial";
@@ -50,6 +50,7 @@ function watchSchemas(api: ExtensionAPI, anySchema?: boolean): ExtensionAPI {
 
 function toFailure({ code, message, hint, cause }: PiError): LoadFailure {
   if (refusedSchema) return { code, message, hint, origin: "schema" };
+  if (codeOf(cause)?.endsWith("MODULE_NOT_FOUND")) return { code, message, hint, origin: "import" };
   return { code, message, hint, origin: code === "EXTENSION_LOAD" && !(cause instanceof PiError) ? "code" : undefined };
 }
 

@@ -34,8 +34,11 @@ export interface LoadFailure {
   code: ErrorCode;
   message: string;
   hint: string;
-  /** `code`: the extension's own code threw or crashed. `schema`: pi refused a tool's parameters, which are no object. */
-  origin?: "code" | "schema";
+  /**
+   * `code`: the extension's own code threw or crashed. `import`: a module is missing. `schema`: pi refused a tool's
+   * parameters, which are no object.
+   */
+  origin?: "code" | "import" | "schema";
 }
 
 export interface LoadCheckResult {

@@ -5,13 +5,12 @@ import { join, resolve } from "node:path";
 import { tryOrUndefined } from "../../base/errors.ts";
 import { readText } from "../../base/files.ts";
 import { isInside } from "../../base/paths.ts";
-import { realTarget } from "../../base/real-target.ts";
+import { containsHome, realTarget } from "../../base/real-target.ts";
 import { WRITE_GIT } from "../../capabilities/capability.ts";
 import type { Denial } from "../../capabilities/denial.ts";
 import { fileRefusal } from "../file-refusal.ts";
 import { accessAt } from "../file-rules.ts";
 import { type Repository, repositoryOf } from "../git-index.ts";
-import { containsHome } from "../permissions.ts";
 import type { Sandbox } from "../sandbox.ts";
 import type { GitCommand } from "./commands.ts";
 

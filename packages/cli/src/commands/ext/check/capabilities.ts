@@ -1,6 +1,6 @@
 import { allows } from "@pi-market/core/capabilities/compare";
 import type { CapabilityUse } from "../../../host/infer/capability-use.ts";
-import { inferFromScan, lacksTarget, withoutCovered } from "../../../host/infer/infer.ts";
+import { inferFromScan, lacksTarget, MAX_LOADS, withoutCovered } from "../../../host/infer/infer.ts";
 import type { Scan } from "../../../host/infer/scan.ts";
 import { error, type Finding, warning } from "./finding.ts";
 import { isLibrary } from "./imports.ts";
@@ -89,9 +89,6 @@ export async function unusedFindings(declared: string[], scan: Scan, load: Loade
     ),
   );
 }
-
-/** Each load finds one more denial. No real package comes near this. */
-const MAX_LOADS = 10;
 
 interface Proposal {
   capabilities: string[];

@@ -46,6 +46,11 @@ const hintForAuthor = (hint: string): string =>
     .replace(/^Its author (?:should|can) (.)/, (_, first: string) => first.toUpperCase())
     .replace(/ ?Tell its author\./, "") || "Mend what this names. The types of @pi-market/core give each shape.";
 
+const MENDS = {
+  import: 'Check the path. For a package, run `npm install`, and see that "dependencies" lists it.',
+  code: "Mend that. A factory should only register, and leave other work to handlers.",
+};
+
 /** Skills and prompt templates that a session would skip. */
 function documentFindings(files: Record<ResourceKind, string[]>): Promise<Finding[]> {
   const sources = (paths: string[]) =>
@@ -64,10 +69,7 @@ function loadFindings({ failure, diagnostics, schemas }: LoadOutcome, earlier: r
   if (!failure || earlier.some(({ check, level }) => check === "capabilities" && level === "error")) return findings;
   // A confined extension cannot even register such a tool.
   if (failure.origin === "schema") return [...findings, error("schema", failure.message, ONE_OBJECT)];
-  if (failure.origin !== "code") return [...findings, error("load", failure.message, hintForAuthor(failure.hint))];
-  const mend = /Cannot find (module|package) '[^.]/.test(failure.message)
-    ? 'Run `npm install`, and see that "dependencies" lists it.'
-    : "Mend that. A factory should only register, and leave other work to handlers.";
+  const mend = failure.origin ? MENDS[failure.origin] : hintForAuthor(failure.hint);
   return [...findings, error("load", failure.message, mend)];
 }
 
@@ -83,7 +85,7 @@ function downgradeOwnFailure(
   if (!failure || !(withheld || needsFull || unset)) return [loaded, []];
   const cause = `A check withholds "${unset?.name ?? withheld?.capability ?? "full"}", and without that it did not load`;
   const hint = "What it registers was not checked. Try it with `pi ext call`, or move that work into a handler.";
-  const message = `${cause} (${failure.message.replace(", and does not declare it", "")})`;
+  const message = `${cause} (${failure.message})`;
   return [{ ...loaded, failure: undefined }, [warning("load", message, hint)]];
 }
 

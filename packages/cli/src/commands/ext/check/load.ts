@@ -51,7 +51,9 @@ export function createLoader(
     );
     try {
       const { extensions, denials, ...rest } = await runLoadCheckInTempFolder({
-        sources: [{ name, entries, capabilities, sourceInfo, config, configuration: NO_CONFIGURATION }],
+        sources: [
+          { name, entries, capabilities, sourceInfo, config, configuration: NO_CONFIGURATION, isOnTrial: true },
+        ],
         agentDir: getAgentDir(),
         withSchemas: true,
         anySchema: full,
