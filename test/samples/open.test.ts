@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { startProtected } from "../peers/mcp-remote.ts";
 import { startModelServer } from "../peers/model-server.ts";
+import { startSignInServer } from "../peers/sign-in-server.ts";
 import { call } from "../support/agent.ts";
 import { listed, projectFile, refuses, succeeds } from "../support/installing.ts";
 import { states } from "../support/mcp-witness.ts";
@@ -11,7 +12,7 @@ import { commitFiles } from "../support/repository.ts";
 import { contentsOf, writeFiles } from "../support/scratch.ts";
 import { heard, savedFiles } from "../support/sessions.ts";
 import { User } from "../support/user.ts";
-import { HERE, NOWHERE, relocate, SAMPLES } from "./places.ts";
+import { BASE64, HERE, NOWHERE, relocate, SAMPLES } from "./places.ts";
 
 const names = readdirSync(SAMPLES).filter((name) => !name.endsWith(".ts"));
 
@@ -19,12 +20,15 @@ const names = readdirSync(SAMPLES).filter((name) => !name.endsWith(".ts"));
 async function userOf(name: string) {
   const user = new User();
   const { issuer, server } = await startProtected();
-  const here = { root: user.root, checkout: HERE, mcpUrl: server.url, issuerUrl: issuer.url };
+  const signIn = await startSignInServer();
+  const here = { root: user.root, checkout: HERE, mcpUrl: server.url, issuerUrl: issuer.url, signInUrl: signIn.url };
   const files = relocate(contentsOf(join(SAMPLES, name)), NOWHERE, here);
   // The activity log forgets what is old, so its rows are dated as of today.
   for (const path of Object.keys(files).filter((each) => each.includes("/activity/")))
     files[path] = files[path]!.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, new Date().toISOString());
-  writeFiles(user.root, files);
+  const decoded = ([path, text]: [string, string]) =>
+    path.endsWith(BASE64) ? [path.slice(0, -BASE64.length), Buffer.from(text, "base64")] : [path, text];
+  writeFiles(user.root, Object.fromEntries(Object.entries(files).map(decoded)));
   commitFiles(user, user.project, {});
   writeFiles(user.home, { ".npmrc": "offline=true\n" });
   // Its access token has run out, and the issuer still knows the other.
@@ -36,7 +40,7 @@ async function userOf(name: string) {
   model.configure(user);
   const { providers } = JSON.parse(readFileSync(join(user.agentDir, "models.json"), "utf8"));
   writeFiles(user.agentDir, { "models.json": { providers: { ...providers, openai } } });
-  return { user, model };
+  return { user, model, signIn };
 }
 
 describe.each(names)("what pi %s stored", (name) => {
@@ -100,6 +104,23 @@ test("a package's configuration, the activity log and who served a session's too
   await succeeds(user, "--export", savedFiles(user)[0]!, "session.html");
   const page = readFileSync(join(user.project, "session.html"), "utf8");
   for (const label of ["@acme/ext-jira@1.2.0", "mcp:served (served@1.0.0)"]) expect(page).toContain(label);
+});
+
+test("a prompt is undone, a package reads its own file, and the ChatGPT sign-in serves a request", async () => {
+  const { user, signIn } = await userOf("1.1.0-2");
+  // A repository keeps no empty folder, so the sample has lost these.
+  const [store] = readdirSync(join(user.agentDir, "undo/1"));
+  for (const folder of ["git/refs", "git/objects/pack", "restores"])
+    mkdirSync(join(user.agentDir, "undo/1", store!, folder));
+  await succeeds(user, "-c", "--model", "openai/m", "-p", "/undo");
+  expect(readFileSync(join(user.project, "notes.txt"), "utf8")).toBe("before");
+  expect((await succeeds(user, "--no-session", "--model", "openai/m", "-p", "/kept")).stderr).toContain('<"kept">');
+
+  const file = JSON.parse(readFileSync(join(user.agentDir, "chatgpt-auth.json"), "utf8"));
+  Object.assign(file.tokens, { expires: 9e15, renewAt: 9e15 });
+  writeFiles(user.agentDir, { "chatgpt-auth.json": file });
+  signIn.access.add(file.tokens.access);
+  expect((await succeeds(user, "--no-session", "--model", "openai-codex/plan-one", "-p", "hi")).stdout).toBe("hello\n");
 });
 
 const withSwitches = names.filter((name) => existsSync(join(SAMPLES, name, "home/.pi/agent/history/switches")));

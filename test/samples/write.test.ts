@@ -1,9 +1,10 @@
-import { chmodSync, existsSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { startProtected } from "../peers/mcp-remote.ts";
 import { startModelServer } from "../peers/model-server.ts";
+import { startSignInServer } from "../peers/sign-in-server.ts";
 import { call } from "../support/agent.ts";
 import { succeeds } from "../support/installing.ts";
 import { serverPackage } from "../support/mcp-package.ts";
@@ -16,23 +17,29 @@ import { Terminal } from "../support/terminal.ts";
 import { pick } from "../support/terminal-market.ts";
 import { outcomeOf } from "../support/user.ts";
 import { telling } from "../support/versions.ts";
-import { HERE, NOWHERE, relocate, SAMPLES } from "./places.ts";
+import { BASE64, HERE, NOWHERE, relocate, SAMPLES } from "./places.ts";
 
 const NAME = process.env.PI_WRITE_SAMPLE;
-/** Caches, what belongs to a running process or to the test's model, and the snapshots of /undo, which are no text. */
-const LEFT_OUT = /agent\/(cache\/|data\/|undo\/|models\.json|own-edits\/writers|store\/\.(by-name|running))/;
+/** Caches, and what belongs to a running process or to the test's model. */
+const LEFT_OUT =
+  /agent\/(cache\/|data\/|undo\/.*(state\.json|\.writers)|models\.json|own-edits\/writers|store\/\.(by-name|running))/;
 const GIT_HOST = "https://git.example.invalid";
 
-/** Its command runs one program and is refused another, for the activity log. */
+/** Its command runs one program and is refused another, for the activity log, and makes a file of its own. */
 const CALLER = extensionPackage("caller", {
   pi: { capabilities: ["commands", "exec:true"], config: { CALLER_URL: {}, CALLER_TOKEN: { secret: true } } },
   code: `import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { getAgentDir } from "@pi-market/core";
+const own = getAgentDir() + "/caller.json";
 export default (pi) => {
   pi.registerCommand("call", {
     async handler() {
       for (const program of ["true", "false"]) try { execFileSync(program); } catch {}
+      writeFileSync(own, '"kept"');
     },
   });
+  pi.registerCommand("kept", { handler: async (_args, ctx) => ctx.ui.notify("<" + readFileSync(own, "utf8") + ">") });
   pi.registerCommand("configured", {
     handler: async (_args, ctx) => ctx.ui.notify("<" + process.env.CALLER_URL + " " + process.env.CALLER_TOKEN + ">"),
   });
@@ -66,6 +73,7 @@ describe.runIf(NAME)("PI_WRITE_SAMPLE=NAME adds a sample", () => {
     const model = await startModelServer([
       call("jira_issue", { key: "PI-1" }),
       call("mcp__served__tell", {}),
+      call("write", { path: "notes.txt", content: "after" }),
       "It is about Safari.",
     ]);
     model.configure(user);
@@ -87,6 +95,7 @@ describe.runIf(NAME)("PI_WRITE_SAMPLE=NAME adds a sample", () => {
     expect(await user.pi(configure, { stdin: "sample-token" })).toMatchObject({ code: 0 });
     for (const verb of ["disable", "enable"]) await succeeds(user, verb, "--global", "own", "mcp");
     await succeeds(user, "--no-session", "-p", "/call");
+    writeFiles(user.project, { "notes.txt": "before" });
     await succeeds(user, "-p", "What is PI-1?");
 
     const terminal = new Terminal(user, ["--no-session"]);
@@ -104,11 +113,16 @@ describe.runIf(NAME)("PI_WRITE_SAMPLE=NAME adds a sample", () => {
     user.env.BROWSER = join(writeFiles(user.root, { browser }), "browser");
     chmodSync(user.env.BROWSER, 0o755);
     expect(await outcomeOf(user.start(["mcp", "login", "demo"]))).toMatchObject({ code: 0 });
+    const signIn = await startSignInServer();
+    const env = { PI_SIGN_IN_STAND_IN: signIn.url };
+    expect(await user.pi(["auth", "login", "openai-codex"], { env })).toMatchObject({ code: 0 });
 
-    const stored = Object.entries(contentsOf(user.root)).filter(
-      ([path]) => /^\w+\/\.pi\//.test(path) && !LEFT_OUT.test(path),
-    );
-    const here = { root: user.root, checkout: HERE, mcpUrl: server.url, issuerUrl: issuer.url };
+    const stored = Object.entries(contentsOf(user.root))
+      .filter(([path]) => /^\w+\/(\.pi\/|notes\.txt)/.test(path) && !LEFT_OUT.test(path))
+      .map(([path, text]) =>
+        path.includes("/git/objects/") ? [path + BASE64, readFileSync(join(user.root, path), "base64")] : [path, text],
+      );
+    const here = { root: user.root, checkout: HERE, mcpUrl: server.url, issuerUrl: issuer.url, signInUrl: signIn.url };
     const files = relocate(Object.fromEntries(stored), here, NOWHERE);
     expect(JSON.stringify(files)).not.toMatch(/pi-test-|127\.0\.0\.1:\d+\/(?!callback)/);
     for (const path of [tmpdir(), homedir(), process.execPath]) expect(JSON.stringify(files)).not.toContain(`"${path}`);

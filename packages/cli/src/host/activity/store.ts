@@ -23,6 +23,7 @@ export const MAX_FILES = 200;
 /** Holds the time of the latest use in a file that had to make way. */
 const EVICTED = "evicted";
 
+/** Format 1. A later one takes a numbered folder within it, so that this release neither reads nor replaces its files. */
 export const activityFolder = (agentDir: string): string => join(agentDir, "activity");
 const fileOf = ({ name, version }: PackageVersion): string => `${digest([name, version ?? ""]).slice(0, 32)}.json`;
 const filesIn = (folder: string): string[] => readdirSync(folder).filter((name) => name.endsWith(".json"));
