@@ -44,6 +44,7 @@ const PACKS = [
   // A session's first tool call waits for these two.
   { name: "validator", source: "../core/src/agent/validate-schema.ts", after: [MAIN, RUN] },
   { name: "held-calls", source: "../ext-sandbox/src/calls/held-calls.ts", after: [MAIN, RUN] },
+  ...["walk", "grep-search"].map((name) => ({ name, source: `../core/src/tools/${name}.ts`, after: [MAIN, RUN] })),
   { name: "mcp", source: "../ext-mcp/src/index.ts", after: [MAIN, RUN] },
   ...["openai-completions", "openai-responses", "anthropic-messages"].map((name) => ({
     name,

@@ -25,8 +25,8 @@ const STEP_LIMIT_MS = 1000;
 
 export class PatternTooSlow extends Error {}
 
-/** Runs one step of pattern matching. */
-export function withinTimeLimit<T>(subject: string, step: () => T): T {
+/** Runs one step of pattern matching, or the work of several `steps`. */
+export function withinTimeLimit<T>(subject: string, step: () => T, steps = 1): T {
   const message = `Matching took too long in ${subject}. Use a simpler pattern, with no nested repetition.`;
-  return runWithTimeLimit(STEP_LIMIT_MS, step, () => new PatternTooSlow(message));
+  return runWithTimeLimit(STEP_LIMIT_MS * steps, step, () => new PatternTooSlow(message));
 }

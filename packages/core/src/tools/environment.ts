@@ -17,6 +17,8 @@ export interface ToolEnvironment {
   check(path: string, use: "read" | "write"): void;
   /** Whether a search or a listing leaves it out. */
   isHidden(path: string): boolean;
+  /** Whether anything at or below it is hidden or redacted. Where not, a search asks about nothing there. */
+  hidesSomeOf(folder: string): boolean;
   /** What makes the text that is shown from a file's own, where they differ. */
   redactorOf(path: string): ((text: string) => string) | undefined;
   /** Those that a command gets. */

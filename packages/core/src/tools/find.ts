@@ -35,15 +35,15 @@ interface Found {
 }
 
 async function findLocally(root: string, glob: string, limit: number, signal?: AbortSignal): Promise<Found> {
-  const { walk } = await import("./walk.ts");
+  const { pathsOf, walk } = await import("./walk.ts");
   const paths: string[] = [];
   const skipped: string[] = [];
   const onSkipped = (path: string, why: string): void => void skipped.push(`${path} (${why})`);
   for await (const batch of walk(root, { glob, signal, onSkipped })) {
-    for (const { path, kind } of batch) paths.push(kind === "folder" ? `${path}/` : path);
-    if (paths.length > limit) return { paths: paths.slice(0, limit), more: true, skipped };
+    for (const path of batch.flatMap(pathsOf)) paths.push(path);
+    if (paths.length > limit) break;
   }
-  return { paths, more: false, skipped };
+  return { paths: paths.slice(0, limit).sort(), more: paths.length > limit, skipped };
 }
 
 async function findThrough(operations: FindOperations, root: string, glob: string, limit: number): Promise<Found> {

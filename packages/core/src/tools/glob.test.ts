@@ -11,8 +11,8 @@ test("any path, taken as a glob, finds itself and what lies below it", () => {
   fc.assert(
     fc.property(paths, (names) => {
       const path = names.join("/");
-      expect(globMatcher(`./${path}`, "/")(path)).toBe(true);
-      expect(globMatcher(`./${path}/**/*.ts`, "/")(`${path}/x/y.ts`)).toBe(true);
+      expect(globMatcher(`./${path}`, "/")(path, "")).toBe(true);
+      expect(globMatcher(`./${path}/**/*.ts`, "/")("y.ts", `${path}/x/`)).toBe(true);
     }),
     { numRuns: 1000 },
   );

@@ -31,11 +31,11 @@ function readingsOf(glob: string): string[] {
 }
 
 /** A glob with no slash is about a name, one with a slash about the end of a path; `./` ties it to the root. */
-export function globMatcher(glob: string, root: string): (path: string) => boolean {
+export function globMatcher(glob: string, root: string): (name: string, prefix: string) => boolean {
   if (/^!(?!\()/.test(glob)) {
     const rest = glob.slice(1).replace(/\/$/, "");
     const excluded = [rest, `${rest}/**`].map((each) => globMatcher(each, root));
-    return (path) => !excluded.some((matches) => matches(path));
+    return (name, prefix) => !excluded.some((matches) => matches(name, prefix));
   }
   const tied = /^(\.\.?|~)?\//.test(glob) ? portablePath(root, resolveUserPath(root, glob)) : undefined;
   if (tied && /^\.\.(\/|$)/.test(tied))
@@ -43,8 +43,9 @@ export function globMatcher(glob: string, root: string): (path: string) => boole
   const whole = (tied === undefined ? `**/${glob}` : tied || "**").replace(/\/$/, "").normalize();
   // picomatch's own matcher makes three objects for each path.
   const patterns = readingsOf(whole).map((each) => picomatch.makeRe(each, { dot: true, posix: true, nonegate: true }));
-  return (path) => {
-    const composed = path.normalize();
+  const isAboutPath = glob.includes("/");
+  return (name, prefix) => {
+    const composed = (isAboutPath ? prefix + name : name).normalize();
     return composed === whole || patterns.some((pattern) => pattern.test(composed));
   };
 }

@@ -2,20 +2,17 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { tryOrUndefined } from "../base/errors.ts";
-import { WINDOWS } from "../base/helper-programs.ts";
-import { once } from "../base/lazy.ts";
 import { usePinnedSync } from "../base/pinned-path.ts";
 import { decodeText, isValidText } from "../base/text.ts";
 import { PatternTooSlow, withinTimeLimit } from "../base/time-limit.ts";
 import { isBinary } from "../files/file-kind.ts";
 import { openToRead } from "./file-access.ts";
 import { seeksNonAscii } from "./grep-pattern.ts";
-import type { WalkEntry } from "./walk.ts";
+import { narrowWithRipgrep } from "./ripgrep.ts";
+import type { Listing } from "./walk.ts";
 
 const GROUP_BYTES = 1024 * 1024;
 const GROUP_FILES = 200;
-/** How many characters of paths fit a command line. */
-const MAX_ARGUMENTS_LENGTH = WINDOWS ? 24_000 : 200_000;
 
 interface Loaded {
   path: string;
@@ -65,47 +62,15 @@ async function* filterInProcess(root: string, paths: string[], regex: RegExp, si
   if (group.length > 0) yield* pathsThatMayMatch(group, regex);
 }
 
-/** The files of a walk: a first few, and then as many at a time as a command line holds. */
-async function* fileBatches(entries: AsyncIterable<WalkEntry[]>): AsyncGenerator<string[]> {
-  let batch: string[] = [];
-  let [length, count] = [0, 0];
-  for await (const some of entries) {
-    for (const { path, kind } of some) {
-      if (kind !== "file") continue;
-      batch.push(path);
-      length += path.length + 1;
-      if (++count !== GROUP_FILES && length < MAX_ARGUMENTS_LENGTH) continue;
-      yield batch;
-      [batch, length] = [[], 0];
-    }
-  }
-  if (batch.length > 0) yield batch;
-}
-
-/** The files that may hold a match, in order. `entries` is a walk of `root` that has not begun. */
+/** The files that may hold a match, in order. `batches` is a walk of `root` that has not begun. */
 export async function* candidateFiles(
   root: string,
-  entries: AsyncIterable<WalkEntry[]>,
+  batches: AsyncIterable<Listing[]>,
   regex: RegExp,
   signal?: AbortSignal,
 ): AsyncGenerator<string> {
-  const since = Date.now();
-  const ended = new AbortController();
-  const stop = signal ? AbortSignal.any([signal, ended.signal]) : ended.signal;
-  const ripgrep = once(async () => (await import("./ripgrep.ts")).ripgrepFilter(root, regex, since, stop));
-  try {
-    const batches = fileBatches(entries);
-    // A small folder, or a common word, is done with before ripgrep would have started.
-    yield* filterInProcess(root, (await batches.next()).value ?? [], regex, signal);
-    let running: Promise<string[]> | string[] = [];
-    for await (const batch of batches) {
-      // The next run starts before this one ends, which keeps every core busy.
-      const next = (await ripgrep())(batch).catch(() => batch);
-      yield* filterInProcess(root, await running, regex, signal);
-      running = next;
-    }
-    yield* filterInProcess(root, await running, regex, signal);
-  } finally {
-    ended.abort();
+  for await (const listings of narrowWithRipgrep(batches, regex, signal)) {
+    const paths = listings.flatMap(({ prefix, files }) => files.toSorted().map((name) => prefix + name));
+    yield* filterInProcess(root, paths, regex, signal);
   }
 }

@@ -1,18 +1,25 @@
-// ripgrep rules out the files that hold no match. It is given their names, so it opens none that a walk leaves out.
+// ripgrep rules out the files that hold no match. It is given the folders of a walk, and enters no other.
 import { lstatSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join, sep } from "node:path";
 import { tryOrUndefined } from "../base/errors.ts";
 import { WINDOWS } from "../base/helper-programs.ts";
-import { usePinned } from "../base/pinned-path.ts";
+import { pin, usePinned } from "../base/pinned-path.ts";
 import { toolEnvironment } from "./environment.ts";
 import { exec } from "./exec.ts";
-import { openToRead } from "./file-access.ts";
 import { ripgrepPattern } from "./ripgrep-pattern.ts";
+import type { Listing } from "./walk.ts";
 
-const FLAGS = ["--no-config", "--no-ignore", "--no-mmap", "--files-with-matches", "--null"];
-/** Fifty times a usual run. ripgrep would read a disk image of zeros for minutes, which our own search skips at once. */
-const TIMEOUT_MS = 2000;
+const FLAGS = `--no-config --no-ignore --hidden --binary --max-depth=1 --no-mmap --files-with-matches --null
+  --path-separator=/`.split(/\s+/);
+/** Starting a run costs as much as searching a thousand files. The first are short, since a search may soon be full. */
+const FILES_PER_RUN = 18_000;
+const FIRST_RUNS = [200, 2000, 6000];
+/** How many characters of paths fit a command line. */
+const MAX_ARGUMENTS_LENGTH = WINDOWS ? 24_000 : 200_000;
+/** Far above a usual run. ripgrep would read a disk image of zeros for minutes, which our own search skips at once. */
+const timeoutFor = (files: number): number => Math.max(2000, files / 4);
+/** Errors that each name what ripgrep could not read. */
+const ABOUT_PATHS = /^(rg: \.\/.*\n)+$/;
 /** A file system's clock lags by up to a tick. */
 const CLOCK_SLACK_MS = 20;
 
@@ -24,42 +31,110 @@ function findRipgrep(): string | undefined {
   return tryOrUndefined(() => createRequire(createRequire(import.meta.url).resolve("@vscode/ripgrep")).resolve(binary));
 }
 
+/** The prefix of the folder that holds a file or folder. */
+const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/", path.length - 2) + 1);
+
 /**
- * Whether each of `paths` has led to the same file all the time `since`. ripgrep follows a link that is put in a file's
- * place, and its silence would then tell of a hidden file's text. Any such swap dates the folder that it happens in.
+ * Those of the listed folders, and of the ones above, whose entries have changed `since`. ripgrep follows a link that is
+ * put in a file's place, and its silence would then tell of a hidden file's text. A swap dates the folder that it is in.
  */
-function arePathsUnchanged(root: string, paths: string[], since: number): boolean {
+function changedFolders(root: string, listings: Listing[], since: number): string[] {
   const folders = new Set<string>();
-  for (const path of paths) for (let at = dirname(path); !folders.has(at); at = dirname(at)) folders.add(at);
+  for (const { prefix } of listings) for (let at = prefix; !folders.has(at); at = parentOf(at)) folders.add(at);
   // The deepest first, so that a swap during this check dates a folder that is still to come.
-  const below = [...folders].filter((folder) => folder !== ".").sort((a, b) => b.length - a.length);
-  return [...below, "."].every((folder) => {
-    const changed = tryOrUndefined(() => lstatSync(`${root}/${folder}`).ctimeMs);
-    return changed !== undefined && changed < since - CLOCK_SLACK_MS;
+  return [...folders]
+    .sort((a, b) => b.length - a.length)
+    .filter((prefix) => {
+      const changed = tryOrUndefined(() => lstatSync(`${root}/${prefix.slice(0, -1)}`).ctimeMs);
+      return changed === undefined || changed >= since - CLOCK_SLACK_MS;
+    });
+}
+
+/** ripgrep asks twice about a file that it is given by name. One that was left out may be a huge log, though. */
+function argumentsFor({ prefix, files, hasAllFiles, isOpen }: Listing): string[] {
+  if (!isOpen || files.length === 0) return [];
+  const paths = hasAllFiles ? undefined : files.map((name) => `./${prefix}${name}`);
+  return paths && lengthOf(paths) < MAX_ARGUMENTS_LENGTH ? paths : [`./${prefix}`];
+}
+
+const lengthOf = (paths: string[]): number => paths.reduce((sum, path) => sum + path.length + 1, 0);
+
+interface Run {
+  listings: Listing[];
+  paths: string[];
+  length: number;
+  files: number;
+}
+
+/** A walk, cut into runs of growing size. The first may be empty. */
+async function* runsOf(batches: AsyncIterable<Listing[]>): AsyncGenerator<Run> {
+  const empty = (): Run => ({ listings: [], paths: [], length: 0, files: 0 });
+  let [run, count] = [empty(), 0];
+  for await (const batch of batches) {
+    for (const listing of batch) {
+      if (listing.files.length === 0) continue;
+      const paths = argumentsFor(listing);
+      const length = lengthOf(paths);
+      const room = (FIRST_RUNS[count] ?? FILES_PER_RUN) - run.files;
+      if (listing.files.length > room || run.length + length > MAX_ARGUMENTS_LENGTH) {
+        yield run;
+        [run, count] = [empty(), count + 1];
+      }
+      run.listings.push(listing);
+      run.paths.push(...paths);
+      run.length += length;
+      run.files += listing.files.length;
+    }
+  }
+  yield run;
+}
+
+/** A run's listings with only the files that ripgrep names, where its answer can be trusted. */
+async function narrow({ listings, paths, files }: Run, regex: RegExp, since: number, signal: AbortSignal) {
+  const program = findRipgrep();
+  if (!program || paths.length === 0) return listings;
+  const args = [...FLAGS, ...ripgrepPattern(regex), "--", ...paths];
+  return usePinned(pin((listings[0] as Listing).root), async (cwd) => {
+    const options = { cwd, env: {}, signal, timeout: timeoutFor(files) };
+    const { code, killed, stdout, stderr } = await exec(program, args, options);
+    if (killed || (code > 1 && !(code === 2 && ABOUT_PATHS.test(stderr)))) return listings;
+    const changed = toolEnvironment() ? changedFolders(cwd, listings, since) : [];
+    const named = new Set(stdout.split("\0").map((path) => path.slice("./".length)));
+    const holding = new Set([...named].map(parentOf));
+    return listings.flatMap((listing) => {
+      const { prefix, files, isOpen } = listing;
+      const isDoubtful = stderr.includes(`./${prefix}`) || changed.some((folder) => prefix.startsWith(folder));
+      if (!isOpen || isDoubtful) return listing;
+      return holding.has(prefix) ? { ...listing, files: files.filter((name) => named.has(prefix + name)) } : [];
+    });
   });
 }
 
 /**
- * A filter for paths from `root` that were listed after `since`. It keeps each file that may hold a match, and so all of
- * them where ripgrep is missing, refuses the pattern, cannot read one or takes too long.
+ * The listings of a walk that has not begun, less files that hold no match. All of them stay where ripgrep is missing,
+ * refuses the pattern, cannot read them or takes too long.
  */
-export function ripgrepFilter(root: string, regex: RegExp, since: number, signal: AbortSignal) {
-  const program = findRipgrep();
-  const pattern = tryOrUndefined(() => ripgrepPattern(regex));
-  const environment = toolEnvironment();
-  return async (paths: string[]): Promise<string[]> => {
-    if (!program || !pattern) return paths;
-    const folder = openToRead(root);
-    return usePinned(folder, async (cwd) => {
-      const args = [...FLAGS, ...pattern, "--", ...paths];
-      const { code, killed, stdout } = await exec(program, args, { cwd, env: {}, signal, timeout: TIMEOUT_MS });
-      if (killed || code > 1 || (environment && !arePathsUnchanged(cwd, paths, since))) return paths;
-      // It takes a file named "-" for its input.
-      const named = new Set([...stdout.split("\0"), "-"]);
-      const prefix = join(folder.real, sep);
-      // What ripgrep saw in a file with secrets is not what the model is shown.
-      const isRedacted = (path: string) => environment?.redactorOf(WINDOWS ? join(prefix, path) : prefix + path);
-      return paths.filter((path) => named.has(path) || isRedacted(path));
-    });
-  };
+export async function* narrowWithRipgrep(
+  batches: AsyncIterable<Listing[]>,
+  regex: RegExp,
+  signal?: AbortSignal,
+): AsyncGenerator<Listing[]> {
+  const since = Date.now();
+  const ended = new AbortController();
+  const stop = signal ? AbortSignal.any([signal, ended.signal]) : ended.signal;
+  try {
+    const runs = runsOf(batches);
+    // A small folder, or a common word, is done with before ripgrep would have started.
+    yield (await runs.next()).value.listings;
+    let running: Promise<Listing[]> | Listing[] = [];
+    for await (const run of runs) {
+      // The next run starts before this one ends, which keeps every core busy.
+      const next = narrow(run, regex, since, stop).catch(() => run.listings);
+      yield await running;
+      running = next;
+    }
+    yield await running;
+  } finally {
+    ended.abort();
+  }
 }

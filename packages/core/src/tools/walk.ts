@@ -1,24 +1,35 @@
-// Not `rg --files`, which lists no folder and no link, reads no ignore file in UTF-16, and cannot run in a confined process.
-import { type Dirent, readdirSync } from "node:fs";
+// Not ripgrep's walk, which lists no folder and no link, reads some ignore files otherwise than git, and cannot run in a
+// confined process.
+import { readdirSync } from "node:fs";
 import { realpath } from "node:fs/promises";
-import { sep } from "node:path";
+import { join, sep } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { usePinnedSync } from "../base/pinned-path.ts";
+import { tryPin, usePinnedSync } from "../base/pinned-path.ts";
 import { withinTimeLimit } from "../base/time-limit.ts";
 import { toolEnvironment } from "./environment.ts";
 import { openToRead } from "./file-access.ts";
 import { globMatcher } from "./glob.ts";
-import { isIgnored, type Rules, readRules, rulesAbove, rulesInside } from "./ignore-rules.ts";
+import { notIgnored, type Rules, readRules, rulesAbove, rulesInside } from "./ignore-rules.ts";
 
 /** A step reads folders for this long, and then lets the rest of the program run. */
 const STEP_MS = 4;
-/** Setting a time limit costs as much as matching some hundred names, so this many share one. */
+/** Matching gets one time limit for this many names. */
 const NAMES_PER_LIMIT = 2000;
 
-export interface WalkEntry {
-  /** From the root of the walk, with forward slashes. */
-  path: string;
-  kind: "file" | "folder" | "other";
+/** What a walk finds in one folder. The names are in no order. */
+export interface Listing {
+  /** The real path of the walk's root. */
+  root: string;
+  /** The folder's path from there, with a forward slash after each name. */
+  prefix: string;
+  files: string[];
+  folders: string[];
+  /** Links, pipes and the like. */
+  others: string[];
+  /** No file was left out. */
+  hasAllFiles: boolean;
+  /** The sandbox hides nothing in or below it. */
+  isOpen: boolean;
 }
 
 export interface WalkOptions {
@@ -27,83 +38,121 @@ export interface WalkOptions {
   onSkipped(path: string, why: "unreadable" | "hidden by the sandbox"): void;
 }
 
-interface Folder {
+interface Folder extends Listing {
   real: string;
-  /** What starts the paths of its entries. */
-  prefix: string;
   /** Its own ignore files join them when it is read. */
   rules: Rules[];
-  /** Once it is read: what to report, in order, with each subfolder in the place of its entries. */
-  listing?: (WalkEntry | Folder)[];
+  /** Once it is read: those to enter, the first one last. */
+  subfolders: Folder[] | undefined;
 }
 
-/** One folder's names, before they are matched. */
-function readFolder(folder: Folder, onSkipped: WalkOptions["onSkipped"]): Dirent[] {
-  folder.listing = [];
-  let children: Dirent[];
-  try {
-    children = usePinnedSync(openToRead(folder.real), (pinned) => readdirSync(pinned, { withFileTypes: true }));
-  } catch (error) {
-    if (!folder.prefix) throw error;
-    onSkipped(folder.prefix, "unreadable");
-    return [];
+/** Fills in all of a folder's names, and returns their number. */
+function readFolder({ real, isOpen, files, folders, others }: Folder): number {
+  // The sandbox need not be asked about a folder that is still where it was found.
+  const pinned = (isOpen && toolEnvironment() && tryPin(real)) || openToRead(real);
+  const children = usePinnedSync(pinned, (path) => readdirSync(path, { withFileTypes: true }));
+  for (const child of children) (child.isFile() ? files : child.isDirectory() ? folders : others).push(child.name);
+  return children.length;
+}
+
+function readIgnoreFiles(folder: Folder): void {
+  const { real, files, folders, others } = folder;
+  const has = (name: string): boolean => files.includes(name) || folders.includes(name) || others.includes(name);
+  if (has(".git")) {
+    folder.rules = readRules(real, ".git/info/exclude");
+    for (const names of [files, folders, others]) if (names.includes(".git")) names.splice(names.indexOf(".git"), 1);
   }
-  const has = (name: string): boolean => children.some((child) => child.name === name);
-  if (has(".git")) folder.rules = readRules(folder.real, ".git/info/exclude");
-  if (has(".gitignore")) folder.rules = [...folder.rules, ...readRules(folder.real, ".gitignore")];
-  return children.filter(({ name }) => name !== ".git").sort((a, b) => (a.name < b.name ? -1 : 1));
+  if (has(".gitignore")) folder.rules = [...folder.rules, ...readRules(real, ".gitignore")];
 }
 
-/** What git would not ignore below `root`, in order of name, a batch at a time. Links are listed and never followed. */
-export async function* walk(root: string, { glob, signal, onSkipped }: WalkOptions): AsyncGenerator<WalkEntry[]> {
-  const matches = glob ? globMatcher(glob, root) : () => true;
+/** The paths of all that a listing holds. A folder's ends in a slash. */
+export const pathsOf = ({ prefix, files, folders, others }: Listing): string[] =>
+  [...files, ...folders.map((name) => `${name}/`), ...others].sort().map((name) => prefix + name);
+
+/**
+ * What git would not ignore below `root`, a few folders at a time: each folder, and then its subfolders in order of name.
+ * Links are listed and never followed.
+ */
+export async function* walk(root: string, { glob, signal, onSkipped }: WalkOptions): AsyncGenerator<Listing[]> {
+  const matches = glob && globMatcher(glob, root);
   const environment = toolEnvironment();
+  const realRoot = await realpath(root);
 
-  /** Adds an entry to its folder's listing. Returns it where it is a folder to read. */
-  function list({ real, prefix, rules, listing }: Folder, child: Dirent): Folder | undefined {
-    const path = prefix + child.name;
-    const isFolder = child.isDirectory();
-    const wanted = matches(path);
-    if (!wanted && !isFolder) return undefined;
-    const childReal = real.endsWith(sep) ? real + child.name : real + sep + child.name;
-    if (isIgnored(rules, childReal, child.name, isFolder)) return undefined;
-    if (environment?.isHidden(childReal)) return void onSkipped(path, "hidden by the sandbox");
-    if (wanted) listing?.push({ path, kind: child.isFile() ? "file" : isFolder ? "folder" : "other" });
-    if (!isFolder) return undefined;
-    const folder = { real: childReal, prefix: `${path}/`, rules: rulesInside(rules, childReal) };
-    listing?.push(folder);
-    return folder;
+  function newFolder(real: string, prefix: string, rules: Rules[], isInOpen: boolean): Folder {
+    const isOpen = isInOpen || !environment?.hidesSomeOf(real);
+    return {
+      root: realRoot,
+      prefix,
+      files: [],
+      folders: [],
+      others: [],
+      hasAllFiles: true,
+      isOpen,
+      real,
+      rules,
+      subfolders: undefined,
+    };
   }
 
-  const real = await realpath(root);
-  const top: Folder = { real, prefix: "", rules: rulesAbove(real) };
+  function wanted({ prefix }: Folder, names: string[]): string[] {
+    return matches ? names.filter((name) => matches(name, prefix)) : names;
+  }
+
+  function allowed({ real, prefix, rules, isOpen }: Folder, names: string[], areFolders = false): string[] {
+    const kept = notIgnored(rules, real, names, areFolders);
+    if (isOpen) return kept;
+    const hidden = new Set(kept.filter((name) => environment?.isHidden(join(real, name))));
+    for (const name of [...hidden].sort()) onSkipped(prefix + name, "hidden by the sandbox");
+    return kept.filter((name) => !hidden.has(name));
+  }
+
+  function leaveOut(folder: Folder): void {
+    const { real, prefix, rules, isOpen, files, folders, others } = folder;
+    folder.files = allowed(folder, wanted(folder, files));
+    folder.hasAllFiles = folder.files.length === files.length;
+    if (others.length > 0) folder.others = allowed(folder, wanted(folder, others));
+    if (folders.length === 0) return;
+    const entered = allowed(folder, folders, true).sort().reverse();
+    folder.folders = wanted(folder, entered);
+    folder.subfolders = entered.map((name) => {
+      const inner = real.endsWith(sep) ? real + name : real + sep + name;
+      return newFolder(inner, `${prefix}${name}/`, rulesInside(rules, inner, name), isOpen);
+    });
+  }
+
+  const top = newFolder(realRoot, "", rulesAbove(realRoot), false);
   // Both are stacks, with what comes first on top.
   const unread = [top];
-  const unreported: (WalkEntry | Folder)[] = [top];
+  const unreported = [top];
 
   function readNextFolders(): void {
-    const names: [Folder, Dirent][] = [];
+    const read: Folder[] = [];
+    let names = 0;
     const until = performance.now() + STEP_MS;
     do {
       const folder = unread.pop() as Folder;
-      for (const child of readFolder(folder, onSkipped)) names.push([folder, child]);
+      folder.subfolders = [];
+      try {
+        names += readFolder(folder);
+      } catch (error) {
+        if (folder === top) throw error;
+        onSkipped(folder.prefix, "unreadable");
+      }
+      readIgnoreFiles(folder);
+      read.push(folder);
     } while (unread.length > 0 && performance.now() < until);
-    const found: (Folder | undefined)[] = [];
-    for (let at = 0; at < names.length; at += NAMES_PER_LIMIT) {
-      const some = names.slice(at, at + NAMES_PER_LIMIT);
-      found.push(...withinTimeLimit(real, () => some.map(([folder, child]) => list(folder, child))));
-    }
-    for (const folder of found.reverse()) if (folder) unread.push(folder);
+    // Setting a time limit costs as much as matching some hundred names, so folders share one.
+    withinTimeLimit(realRoot, () => read.forEach(leaveOut), Math.floor(names / NAMES_PER_LIMIT) + 1);
+    for (const { subfolders = [] } of read.reverse()) for (const each of subfolders) unread.push(each);
   }
 
   while (unread.length > 0) {
     await nextTurn(undefined, { signal });
     readNextFolders();
-    const batch: WalkEntry[] = [];
-    for (let next = unreported.at(-1); next && ("kind" in next || next.listing); next = unreported.at(-1)) {
-      unreported.pop();
-      if ("kind" in next) batch.push(next);
-      else for (const each of next.listing?.splice(0).reverse() ?? []) unreported.push(each);
+    const batch: Listing[] = [];
+    for (let next = unreported.at(-1); next?.subfolders; next = unreported.at(-1)) {
+      batch.push(unreported.pop() as Folder);
+      for (const each of next.subfolders.splice(0)) unreported.push(each);
     }
     yield batch;
   }

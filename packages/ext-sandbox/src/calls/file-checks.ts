@@ -43,11 +43,13 @@ function nearbyRules(rules: () => readonly PathRule[]): (path: string) => readon
   };
 }
 
+const isSecret = ({ access, redact }: PathRule): boolean => access === "none" || redact !== undefined;
+
 export function fileChecks(
   rules: () => readonly PathRule[],
   advice: string,
   onRefused: (what: string) => void = () => {},
-): Pick<ToolEnvironment, "check" | "isHidden" | "redactorOf"> {
+): Pick<ToolEnvironment, "check" | "isHidden" | "hidesSomeOf" | "redactorOf"> {
   const near = nearbyRules(rules);
   return {
     check(path, use) {
@@ -58,6 +60,11 @@ export function fileChecks(
       throw new PiError("CAPABILITY_DENIED", message, `The setting sandbox.${use} allows it.`);
     },
     isHidden: (path) => refusalAt(near(path), path, "read") !== undefined,
+    hidesSomeOf: (folder) =>
+      covers(folder, "/proc") ||
+      covers("/proc", folder) ||
+      isSecret(ruleAt(rules(), folder)) ||
+      rules().some((rule) => covers(folder, rule.path) && isSecret(rule)),
     redactorOf: (path) => ruleAt(near(path), path).redact,
   };
 }

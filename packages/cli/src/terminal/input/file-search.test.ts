@@ -2,9 +2,10 @@ import { expect, test, vi } from "vitest";
 import { searchFiles } from "./file-search.ts";
 
 // The root names how many files it has.
-vi.mock("@pi-market/core/tools/walk", () => ({
+vi.mock("@pi-market/core/tools/walk", async (original) => ({
+  ...(await original<object>()),
   async *walk(root: string) {
-    yield Array.from({ length: Number(root) }, (_, at) => ({ path: `f${at}`, kind: "file" }));
+    yield Array.from({ length: Number(root) }, (_, at) => ({ prefix: "", files: [`f${at}`], folders: [], others: [] }));
   },
 }));
 

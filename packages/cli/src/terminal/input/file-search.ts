@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type AutocompleteItem, fuzzyFilter } from "@earendil-works/pi-tui";
 import type { Report } from "@pi-market/core/base/diagnostic";
 import { resolveUserPath } from "@pi-market/core/base/paths";
-import { walk } from "@pi-market/core/tools/walk";
+import { pathsOf, walk } from "@pi-market/core/tools/walk";
 
 const MAX_PATHS = 100_000;
 const MAX_OFFERED = 50;
@@ -34,9 +34,7 @@ let latest: Listing | undefined;
 async function fill(listing: Listing): Promise<void> {
   try {
     for await (const batch of walk(listing.root, { onSkipped() {} })) {
-      for (const { path, kind } of batch) {
-        if (listing.paths.push(kind === "folder" ? `${path}/` : path) === MAX_PATHS) return;
-      }
+      for (const path of batch.flatMap(pathsOf)) if (listing.paths.push(path) === MAX_PATHS) return;
     }
   } finally {
     listing.finishedAt = performance.now();
