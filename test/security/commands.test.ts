@@ -92,6 +92,30 @@ test.for(BACKENDS.slice(0, 2))(
   },
 );
 
+test.for(BACKENDS.slice(0, 2))(
+  "a global extension's code in the project stays as it is: %s",
+  async (backend, context) => {
+    const code = {
+      "tool/package.json": '{ "name": "tool", "pi": { "extensions": ["index.js"] } }',
+      "tool/index.js": "export default () => {};",
+      "loose.js": 'import "./shared.js"; export default () => {};',
+      "shared.js": "",
+    };
+    const user = withBackend(context, new User(code), backend);
+    const settings = { packages: [join(user.project, "tool")], extensions: [join(user.project, "loose.js")] };
+    writeFiles(user.agentDir, { "settings.json": settings });
+    const plant = "for each in tool/* tool/new.js *.js notes; do echo x >>$each; done; mv tool old";
+    // What this run leaves out, the next one loads.
+    await runCommands(user, [plant], ["--no-extensions"]);
+    expect(contentsOf(user.project)).toEqual({ ...code, notes: "x\n" });
+
+    const [refusal] = await runTools(user, [["write", { path: "index.js", content: "" }]], [], {
+      cwd: join(user.project, "tool"),
+    });
+    expect(refusal).toContain("is a global extension's code");
+  },
+);
+
 test.for(BACKENDS.slice(0, 2))("an agent folder in a temporary folder is held: %s", async (backend, context) => {
   const user = withBackend(context, new User(), backend);
   const agentDir = join(user.env.TMPDIR!, "a/agent");

@@ -12,7 +12,7 @@ import { needsProgram } from "../support/programs.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { setSystemPolicy } from "../support/system-policy.ts";
 import { runTools } from "../support/tool-calls.ts";
-import { User } from "../support/user.ts";
+import { CHECKOUT, User } from "../support/user.ts";
 
 const registry = useRegistry();
 const HELLO = ["-p", "/hello"];
@@ -179,12 +179,18 @@ test("a program with no UI is told of a refused server, and of a grant that poli
   const user = new User();
   for (const name of ["kept", "gone"]) await succeeds(user, "mcp", "add", name, "--", "node", ...witness(name).args);
   await succeeds(user, "grant", "mcp:kept", "full", "--yes");
+  writeFiles(user.agentDir, { "mcp.json": { mcpServers: { mine: { command: "node", args: witness("gone").args } } } });
   setSystemPolicy(user, { policy: { deny: ["command:node * gone"], denyCapabilities: ["full"] } });
   const { stdout, stderr } = await runWithSdk(
     user,
     `const { session } = await sdk.createAgentSession({ onDiagnostic: ({ message }) => console.log(message) });
-    await session.dispose();`,
+    await session.dispose();
+    const { createMcpExtension } = await import("${join(CHECKOUT, "packages/cli/dist/supplied-coding-agent.js")}");
+    const extensionFactories = [createMcpExtension()];
+    const onDiagnostic = ({ message }) => console.log("Embedded: " + message);
+    await (await sdk.createAgentSession({ extensionFactories, onDiagnostic })).session.dispose();`,
   );
   expect(stdout, stderr).toMatch(/^The MCP server "gone" is denied by the rule/m);
+  expect(stdout).toMatch(/^Embedded: The MCP server "mine" is denied by the rule/m);
   expect(stdout).toMatch(/^Your grant of "full" does not count: mcp:kept .* policy.denyCapabilities of/m);
 });

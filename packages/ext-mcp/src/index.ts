@@ -1,4 +1,4 @@
-import type { BuiltinHost, BuiltinSessionHost, ExtensionAPI, LoadedPlugin } from "@pi-market/core";
+import type { BuiltinHost, BuiltinSessionHost, ExtensionAPI, LoadedPlugin, Report } from "@pi-market/core";
 import type { NamedEntry } from "./config/files.ts";
 import { pluginServers } from "./config/plugin-servers.ts";
 import { underPolicy } from "./config/policy.ts";
@@ -25,8 +25,12 @@ export default async function mcp(pi: ExtensionAPI, host: BuiltinSessionHost): P
 }
 
 /** For `createMcpExtension`, whose factory is not told the session's folder. */
-export async function embedBridge(pi: ExtensionAPI, hostAt: (cwd: string) => BuiltinHost): Promise<void> {
+export async function embedBridge(
+  pi: ExtensionAPI,
+  hostAt: (cwd: string) => BuiltinHost,
+  report?: Report,
+): Promise<void> {
   // The rules are the same in every folder.
   const policy = await hostAt(".").readServerPolicy();
-  startBridge(pi, (cwd) => underPolicy(serversOf(pi, hostAt(cwd)), policy), { isEmbedded: true });
+  startBridge(pi, (cwd) => underPolicy(serversOf(pi, hostAt(cwd)), policy), { isEmbedded: true, report });
 }

@@ -2,6 +2,7 @@ import type { Diagnostic } from "@pi-market/core/base/diagnostic";
 import { errorDiagnostic, toPiError } from "@pi-market/core/base/errors";
 import { printable, printableLine } from "@pi-market/core/base/printable";
 import { style } from "./style.ts";
+import { wrapFor } from "./wrap.ts";
 
 const COLOURS = { error: "red", warning: "yellow", info: "cyan" } as const;
 const MAX_LINE = 2000;
@@ -14,7 +15,7 @@ export function diagnosticLines(
 ): string {
   const label = style(COLOURS[level], `${level === "info" ? "note" : level}${code ? ` ${code}` : ""}:`, stream);
   const advice = hint ? `  ${printableLine(hint, MAX_LINE)}\n` : "";
-  return `${label} ${printableLine(message, MAX_LINE)}\n${advice}`;
+  return wrapFor(stream, `${label} ${printableLine(message, MAX_LINE)}\n${advice}`);
 }
 
 /** Says on stderr what a command has done. */

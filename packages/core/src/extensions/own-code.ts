@@ -32,7 +32,7 @@ function enclosingProject(root: string): string {
 }
 
 /** The modules that an editable extension imports by a relative path, such as `../shared.ts`. */
-function importedCode(root: string, entries: readonly string[]): string[] {
+export function importedCode(root: string, entries: readonly string[]): string[] {
   const top = enclosingProject(root);
   const modules = new Set(entries.map((entry) => realpathSync(entry)));
   for (const file of modules) {

@@ -102,7 +102,7 @@ export async function run(host: BuiltinCommandHost, _args: string[], options: Co
   }
 
   if (options.json) host.printJson(rows.map(({ access: _lines, ...row }) => row));
-  else process.stdout.write(rows.map(textOf).join("") || "There are no MCP servers here. `pi mcp add` adds one.\n");
+  else host.printWrapped(rows.map(textOf).join("") || "There are no MCP servers here. `pi mcp add` adds one.\n");
   for (const fault of faults) report({ ...fault, level: "error" });
   if (!on && rows.length > 0) {
     const hint = `\`pi enable ${options.global ? "--global " : ""}mcp\` switches it on.`;

@@ -79,10 +79,12 @@ export function holdCalls(pi: ExtensionAPI, host: BuiltinSessionHost): HeldCalls
   const logRefusal = (target: string): void => host.logActivity(TOOLS, { kind: "refused", target });
   const isHeld = async (): Promise<boolean> => (await sandboxBackend(host.locations, settings)).backend !== undefined;
 
-  const policyFor = (keys: ModelKeys): Policy =>
+  const findGlobalCode = once(() => host.globalCode());
+  const policyFor = (keys: ModelKeys, globalCode: string[]): Policy =>
     createPolicy(host.rootLocations, inForce(keys), {
       child: host.locations,
       keys,
+      globalCode,
       skillFiles: host.skillFiles(),
       savedPaths: [...saved],
     });
@@ -93,7 +95,8 @@ export function holdCalls(pi: ExtensionAPI, host: BuiltinSessionHost): HeldCalls
     const since = performance.now();
     if (!recent || WRITERS.includes(name) || since - recent.since > SHARED_MS) {
       // Most tools of extensions never ask for the policy.
-      recent = { since, limits: host.modelKeys().then((keys) => ({ keys, policy: once(() => policyFor(keys)) })) };
+      const facts = Promise.all([host.modelKeys(), findGlobalCode()]);
+      recent = { since, limits: facts.then(([keys, code]) => ({ keys, policy: once(() => policyFor(keys, code)) })) };
     }
     return recent.limits;
   }

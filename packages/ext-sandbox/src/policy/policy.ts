@@ -17,7 +17,7 @@ import { withinBounds } from "./bounds.ts";
 import { type PathRule, ruleAt, ruleFor } from "./rule.ts";
 import { keyFileRules, secretRules } from "./secrets.ts";
 import { temporaryRules } from "./temporary.ts";
-import { workplaceRules } from "./workplaces.ts";
+import { withCodeKept, workplaceRules } from "./workplaces.ts";
 
 /** The one list that holds `bash` and the file tools. It is made afresh for each call. */
 export interface Policy {
@@ -31,6 +31,8 @@ export interface SessionFacts {
   child?: Locations;
   keys?: ModelKeys;
   skillFiles?: string[];
+  /** Real paths of code that runs in every session, with no question. */
+  globalCode?: string[];
   /** Where tools have said that they saved something. */
   savedPaths?: readonly string[];
 }
@@ -82,7 +84,7 @@ export function createPolicy(locations: Locations, settings: SandboxSettings = {
       (rule, _, all) =>
         rule.access === "write" || ruleAt([...all.filter(isWritable), ...secrets], rule.path).access !== "none",
     );
-  const defaults = [...workplaces, ...secrets];
+  const defaults = withCodeKept([...workplaces, ...secrets], facts.globalCode ?? []);
   const open = [...defaults, ...namedRules(locations, settings, defaults)];
   const kept = policyPlaces().flatMap((path) => ruleFor(path, "read", { why: "is the system policy" }));
   const rules = [...open, ...kept.filter(({ path }) => isWritable(ruleAt(open, path)))];

@@ -109,3 +109,15 @@ export function workplaceRules(locations: Locations): PathRule[] {
     writable.some((rule) => rule.access === "write" && isInside(path, rule.path));
   return [...writable, ...kept.filter(({ path }) => ruleAt(writable, path).access === "write" && !isAround(path))];
 }
+
+const GLOBAL_CODE = { access: "read", why: "is a global extension's code, and runs outside the sandbox" } as const;
+
+/** Makes global extensions' code read-only, even where it is the whole project. */
+export function withCodeKept(rules: PathRule[], code: readonly string[]): PathRule[] {
+  const paths = code.filter((path) => !containsHome(path));
+  const isOpenCode = ({ path, access }: PathRule): boolean =>
+    access === "write" && paths.some((each) => isInside(each, path));
+  const rest = rules.map((rule) => (isOpenCode(rule) ? { ...rule, ...GLOBAL_CODE } : rule));
+  const exposed = paths.filter((path) => ruleAt(rest, path).access === "write");
+  return [...rest, ...exposed.map((path) => ({ path, ...GLOBAL_CODE }))];
+}

@@ -1,7 +1,9 @@
 // The agents of this process, and which of them the running code belongs to.
+
 import type { AsyncLocalStorage } from "node:async_hooks";
 import { setMaxListeners } from "node:events";
 import { PARENT_VARIABLE } from "@pi-market/core/base/child-environment";
+import type { Report } from "@pi-market/core/base/diagnostic";
 import type { CapabilityPrompt } from "@pi-market/core/capabilities/capability-prompt";
 import type { ModelKeys } from "@pi-market/core/models/key-variables";
 import type { ModelRegistry } from "@pi-market/core/models/registry";
@@ -14,6 +16,8 @@ import type { Inheritance, Parent, Spending } from "./parent.ts";
 export interface Agent {
   runtime: Runtime;
   gate: Pick<OpenOptions, "approve" | "explicit" | "held" | "disabled">;
+  /** Set where a notice reaches nobody unless there is a UI, as in the SDK. */
+  reportNotice?: Report;
   /** Set where it is a child itself. */
   origin?: Origin;
   /** The agent of this process in whose code it was made. */
@@ -53,7 +57,7 @@ function newTenure(): AbortController {
 }
 
 /** To the main agent, which is the `pi` command's, all code belongs that is no other's. */
-export function addAgent(parts: Pick<Agent, "runtime" | "gate" | "origin">, isMain: boolean): Agent {
+export function addAgent(parts: Pick<Agent, "runtime" | "gate" | "origin" | "reportNotice">, isMain: boolean): Agent {
   const agent: Agent = { ...parts, creator: currentAgent(), tenure: newTenure(), abortedAt: 0 };
   agents.set(agent.runtime, agent);
   if (isMain) main = agent;

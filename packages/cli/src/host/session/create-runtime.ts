@@ -140,11 +140,7 @@ export function createRuntime(
       return [
         ...extensionFactories,
         ...(parts.extensionFactories?.(workspace) ?? []),
-        ...builtinExtensions(workspace, gate, parts.report, (builtin) => ({
-          ...builtinSessionHost(builtin, workspace, agent),
-          // A child's parent has said the same.
-          report: dropsNotices && !child ? parts.report : undefined,
-        })),
+        ...builtinExtensions(workspace, gate, parts.report, (builtin) => builtinSessionHost(builtin, workspace, agent)),
         writers.extensionFor(workspace),
         ...(attached ? [attached.extension] : []),
       ];
@@ -176,7 +172,9 @@ export function createRuntime(
     },
   };
   const runtime = new Runtime(options);
-  const agent = addAgent({ runtime, gate, origin: child?.origin }, isMain);
+  // A child's parent has said the same.
+  const reportNotice = dropsNotices && !child ? parts.report : undefined;
+  const agent = addAgent({ runtime, gate, origin: child?.origin, reportNotice }, isMain);
   const attached = child?.attach(runtime);
   runtime.subscribe(listener);
   runtime.subscribe(denials.onEvent);

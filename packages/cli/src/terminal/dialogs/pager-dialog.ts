@@ -2,7 +2,6 @@ import {
   type Component,
   matchesKey,
   parseKey,
-  SelectList,
   Spacer,
   Text,
   visibleWidth,
@@ -12,6 +11,7 @@ import { counted, printable, printableLine } from "@pi-market/core/base/printabl
 import { cachedLines } from "../../ui/components/lines.ts";
 import { type Choice, isListKey } from "../../ui/dialogs/choose.ts";
 import { cancelHint, type DialogMaker, inset, Panel } from "../../ui/dialogs/panel.ts";
+import { selectList } from "../../ui/dialogs/select-list.ts";
 import { keybindings } from "../../ui/keys/bindings.ts";
 import { keyHint, rawKeyHint } from "../../ui/keys/hints.ts";
 import { getSelectListTheme } from "../../ui/theme/component-themes.ts";
@@ -20,6 +20,7 @@ import { currentTheme } from "../../ui/theme/current.ts";
 const FOOTER_ROWS = 3;
 const MIN_TEXT_ROWS = 3;
 const ROOMY_TEXT_ROWS = 10;
+const MAX_COLUMN = 56;
 const VISIBLE = 8;
 
 export interface PagerDialogOptions<T> {
@@ -95,8 +96,7 @@ export function pagerDialog<T>(options: PagerDialogOptions<T>): DialogMaker<T> {
     const theme = getSelectListTheme();
     const selectedText = (line: string): string =>
       panel.listening ? theme.selectedText(line) : currentTheme().fg("dim", line);
-    const layout = { minPrimaryColumnWidth: 12, maxPrimaryColumnWidth: 56 };
-    const list = new SelectList(items, VISIBLE, { ...theme, selectedText }, layout);
+    const list = selectList(items, VISIBLE, { ...theme, selectedText }, MAX_COLUMN);
     list.setSelectedIndex(selected);
     list.onSelect = ({ value }) => done(choices[Number(value)]?.value);
     list.onCancel = () => done(undefined);

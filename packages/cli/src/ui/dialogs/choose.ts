@@ -3,10 +3,9 @@ import {
   fuzzyFilter,
   type Input,
   type Keybinding,
-  SelectList,
+  type SelectList,
   Spacer,
   Text,
-  truncateToWidth,
 } from "@earendil-works/pi-tui";
 import { printableLine } from "@pi-market/core/base/printable";
 import { keybindings } from "../keys/bindings.ts";
@@ -15,8 +14,10 @@ import { getSelectListTheme } from "../theme/component-themes.ts";
 import { currentTheme } from "../theme/current.ts";
 import { lineInput } from "./ask-text.ts";
 import { cancelHint, inset, Panel } from "./panel.ts";
+import { selectList } from "./select-list.ts";
 
 const VISIBLE = 10;
+const MAX_COLUMN = 50;
 /** More than a line holds. */
 const MAX_LABEL = 400;
 const LIST_KEYS = ["up", "down", "pageUp", "pageDown", "confirm", "cancel"] as const;
@@ -104,11 +105,7 @@ export function chooseOrAct<T, A extends string>(
     const keys = Object.entries(actions).filter(([, action]) => action) as [A, ListAction][];
     const narrow = (): SelectList => {
       const text = query?.getValue().trim();
-      const made = new SelectList(text ? matching(items, text) : items, rows, getSelectListTheme(), {
-        minPrimaryColumnWidth: 12,
-        maxPrimaryColumnWidth: 50,
-        truncatePrimary: ({ text: label, maxWidth }) => truncateToWidth(label, maxWidth, "…"),
-      });
+      const made = selectList(text ? matching(items, text) : items, rows, getSelectListTheme(), MAX_COLUMN);
       if (!text) made.setSelectedIndex(selected);
       made.onSelect = () => done({ value: highlighted()?.value });
       made.onCancel = () => done(undefined);

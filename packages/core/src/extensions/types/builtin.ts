@@ -129,6 +129,8 @@ export interface BuiltinSessionHost extends BuiltinHost {
   ask(prompt: CapabilityPrompt, signal: AbortSignal): Promise<{ label?: string } | undefined>;
   /** Of every provider, those of extensions and of parents too. */
   modelKeys(): Promise<ModelKeys>;
+  /** The real paths of the user's own extensions and linked packages, where they lie outside the agent folder. */
+  globalCode(): Promise<string[]>;
   /** The files of the skills that the model may be told of. */
   skillFiles(): string[];
   /** What `/skill:NAME` would send, if the model may use such a skill. */
@@ -163,6 +165,8 @@ export interface BuiltinCommandHost extends BuiltinHost {
   progress(message: string): void;
   /** Writes lines to stdout, as they are. */
   print(...lines: string[]): void;
+  /** The same for prose, which a terminal gets broken between words. */
+  printWrapped(text: string): void;
   printJson(value: unknown): void;
   /** As `pi.createSandbox`, with nobody to ask. The command closes it. */
   createSandbox: CreateSandbox;
