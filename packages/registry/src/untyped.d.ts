@@ -80,6 +80,11 @@ declare module "npm-registry-fetch" {
   export default fetch;
 }
 
+declare module "@npmcli/agent" {
+  const agents: { getAgent(url: URL, options: object): import("node:http").Agent };
+  export default agents;
+}
+
 declare module "bin-links" {
   const binLinks: {
     (options: { path: string; pkg: object; top: boolean; global: boolean }): Promise<unknown>;

@@ -2,6 +2,7 @@ import { PiError, systemError, tryOrUndefined } from "@pi-market/core/base/error
 import fetch from "npm-registry-fetch";
 import type { NpmOptions } from "./config.ts";
 import { variablesIn } from "./npmrc-facts.ts";
+import { withSharedTrust } from "./shared-trust.ts";
 
 export interface Limit {
   /** What is being fetched, fit to show. */
@@ -66,7 +67,7 @@ export async function withRequestSignal<T>(
   options.signal?.throwIfAborted();
   options.signal?.addEventListener("abort", end);
   try {
-    return await send({ ...options, signal: ended.signal });
+    return await send({ ...withSharedTrust(options), signal: ended.signal });
   } catch (error) {
     end();
     throw error;
