@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -98,6 +99,22 @@ test("a teammate gets the same bytes from the lock after newer versions are out"
   writeFiles(teammate.home, { ".npmrc": `registry=${url()}elsewhere/\n` });
   await succeeds(teammate, "install");
   expect(await treeOf(teammate)).toEqual(tree);
+});
+
+test("a large tree, which other threads help to unpack, is whole or is refused", async () => {
+  const noise = randomBytes(600_000).toString("base64");
+  await publish({ ...libraryPackage("heavy", "1.0.0"), noise });
+  await publish(libraryPackage("heavy", "2.0.0"));
+  await publish({ ...libraryPackage("heavy", "3.0.0"), "a\\..\\b": "" });
+  await publish({ ...libraryPackage("holder", "1.0.0", { dependencies: { heavy: "2" } }), noise });
+  await publish({ ...libraryPackage("holder", "2.0.0", { dependencies: { heavy: "3" } }), noise });
+  for (const holder of ["1", "2"])
+    await publish(extensionPackage(`large-${holder}`, { manifest: { dependencies: { heavy: "1", holder } } }));
+  const user = await installed("large-1");
+  const tree = await treeOf(user);
+  expect(tree["node_modules/holder/noise"] === noise).toBe(true);
+  expect(versionsIn(tree)["node_modules/holder/node_modules/heavy"]).toBe("2.0.0");
+  expect(await refuses(user, "TARBALL_INVALID", "install", "large-2", "-y")).toContain("heavy@3.0.0");
 });
 
 test("a lock that understates a package is refused, even where the true tree is in the store", async () => {

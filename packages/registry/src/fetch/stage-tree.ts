@@ -15,7 +15,8 @@ import { PREPARE_EVENTS, scriptsIn } from "../store/lifecycle.ts";
 import { checkTreeSize, type Size } from "../store/limits.ts";
 import { makeLinks } from "../store/links.ts";
 import { listDependencies, modulesIn, nameAt } from "../store/modules.ts";
-import { type Unpacked, unpack } from "../store/unpack.ts";
+import type { Unpacked } from "../store/unpack.ts";
+import { Unpacker } from "../store/unpacker.ts";
 import { lockedDependencyFiles } from "./fetch-root.ts";
 import { awaitAll, type Fetcher } from "./fetcher.ts";
 
@@ -52,6 +53,46 @@ function copyFiles(from: string, to: string): Size {
   return size;
 }
 
+interface Part {
+  name: string;
+  version: string;
+  location: string;
+  /** Its tarball, or a staged folder. */
+  from: Promise<Buffer | string>;
+}
+
+/** Places each part while others download. The first failure of any ends the wait for the rest. */
+async function placeParts(dir: string, label: string, parts: readonly Part[], begun?: Unpacked): Promise<FileDigests> {
+  const total = { bytes: begun?.bytes ?? 0, entries: begun?.entries ?? 0 };
+  const digests: FileDigests = new Map(begun?.digests);
+  const unpacker = new Unpacker();
+  let fail: (error: unknown) => void = () => {};
+  const failure = new Promise<never>((_, reject) => (fail = reject));
+  const place = async ({ name, version, location, from: pending }: Part): Promise<void> => {
+    const from = await Promise.race([failure, pending]);
+    const to = join(dir, location);
+    // It takes the place of a bundled copy.
+    if (existsSync(to)) digests.clear();
+    const added: Size & Partial<Unpacked> =
+      typeof from === "string" ? copyFiles(from, to) : await unpacker.unpack(from, to, `${name}@${version}`);
+    for (const [path, each] of added.digests ?? []) digests.set(path, each);
+    total.bytes += added.bytes;
+    total.entries += added.entries;
+    checkTreeSize(label, total);
+  };
+  // What shares a top folder goes in order, on a disk that ignores case too. The package's own files come first.
+  const lines = new Map<string, Promise<void>>();
+  for (const part of parts) {
+    part.from.catch(fail);
+    const top = part.location.toLowerCase().split("/node_modules/")[0] ?? "";
+    const earlier = lines.get(top) ?? lines.get("") ?? Promise.resolve();
+    lines.set(top, earlier.then(() => place(part)).catch(fail));
+  }
+  await Promise.all(lines.values());
+  unpacker.close();
+  return Promise.race([failure, digests]);
+}
+
 /**
  * Unpacks into `dir` the dependencies that this machine takes, below `own` where that is given. Returns the digests
  * that it took on the way.
@@ -84,27 +125,11 @@ async function unpackTree(
   const staged = await awaitAll(
     wanted.map(async ({ source, ...part }) => source && lockedDependencyFiles(fetcher, { ...part, source })),
   );
-  const parts = wanted.map(async (part, at) => ({
+  const parts = wanted.map(({ source: _, ...part }, at) => ({
     ...part,
-    from: staged[at] || (await (await fetcher.client()).tarball(part)),
+    from: Promise.resolve(staged[at] || fetcher.client().then((client) => client.tarball(part))),
   }));
-  // Each is unpacked while later ones download, and the first failure of any ends the wait.
-  const failure = Promise.all(parts).then(() => new Promise<never>(() => {}));
-  const total = { bytes: begun?.bytes ?? 0, entries: begun?.entries ?? 0 };
-  const digests: FileDigests = new Map(begun?.digests);
-  for (const part of parts) {
-    const { name, version, location, from } = await Promise.race([part, failure]);
-    const to = join(dir, location);
-    // It takes the place of a bundled copy.
-    if (existsSync(to)) digests.clear();
-    const added: Size & Partial<Unpacked> =
-      typeof from === "string" ? copyFiles(from, to) : unpack(from, to, `${name}@${version}`);
-    for (const [path, each] of added.digests ?? []) digests.set(path, each);
-    total.bytes += added.bytes;
-    total.entries += added.entries;
-    checkTreeSize(label, total);
-  }
-  return digests;
+  return placeParts(dir, label, parts, begun);
 }
 
 /**
