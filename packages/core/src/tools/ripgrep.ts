@@ -20,8 +20,8 @@ const MAX_ARGUMENTS_LENGTH = WINDOWS ? 24_000 : 200_000;
 const timeoutFor = (files: number): number => Math.max(2000, files / 4);
 /** Errors that each name what ripgrep could not read. */
 const ABOUT_PATHS = /^(rg: \.\/.*\n)+$/;
-/** A file system's clock lags by up to a tick. */
-const CLOCK_SLACK_MS = 20;
+/** A file system's clock lags by up to a tick, which on some is a whole second. */
+const clockSlackMs = (time: number): number => (time % 1000 === 0 ? 1020 : 20);
 
 /** A confined process may start no program of its own, and `npm install --omit=optional` leaves the binary out. */
 function findRipgrep(): string | undefined {
@@ -46,7 +46,7 @@ function changedFolders(root: string, listings: Listing[], since: number): strin
     .sort((a, b) => b.length - a.length)
     .filter((prefix) => {
       const changed = tryOrUndefined(() => lstatSync(`${root}/${prefix.slice(0, -1)}`).ctimeMs);
-      return changed === undefined || changed >= since - CLOCK_SLACK_MS;
+      return changed === undefined || changed >= since - clockSlackMs(changed);
     });
 }
 

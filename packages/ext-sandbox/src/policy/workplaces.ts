@@ -14,7 +14,7 @@ import {
   sharedFolderOf,
   userConfigFiles,
 } from "./git-folders.ts";
-import { type PathRule, ruleAt, ruleFor } from "./rule.ts";
+import { covers, type PathRule, ruleAt, ruleFor } from "./rule.ts";
 
 const RUNS_LATER = { why: "decides what runs outside the sandbox" };
 const CHECKED = { ...RUNS_LATER, checked: true };
@@ -106,7 +106,7 @@ export function workplaceRules(locations: Locations): PathRule[] {
     ...startUpRules(root),
   ];
   const isAround = (path: string): boolean =>
-    writable.some((rule) => rule.access === "write" && isInside(path, rule.path));
+    writable.some((rule) => rule.access === "write" && covers(path, rule.path));
   return [...writable, ...kept.filter(({ path }) => ruleAt(writable, path).access === "write" && !isAround(path))];
 }
 
