@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { toolSource } from "../support/agent.ts";
 import { listed, projectFile, refuses, succeeds, useRegistry } from "../support/installing.ts";
-import { extensionPackage } from "../support/packages.ts";
+import { extensionPackage, libraryPackage } from "../support/packages.ts";
 import { commitFiles } from "../support/repository.ts";
 import { writeFiles } from "../support/scratch.ts";
 import type { User } from "../support/user.ts";
@@ -138,6 +138,25 @@ test("what only the trial load shows is shown too, and policy judges it", async 
   writeFiles(strict.agentDir, { "settings.json": { policy: { denyCapabilities: ["full", "tools"] } } });
   await refuses(strict, "POLICY_DENIED", "install", "oblique", "--yes");
   await succeeds(strict, "install", "plain", "--yes");
+});
+
+test("a large one, which is read before its dependencies arrive, gets what they add", async () => {
+  const helper = { "index.js": "exports.add = (pi) => pi.registerTool({});" };
+  await publish({ ...libraryPackage("for-pi", "1.0.0", { pi: {} }), ...helper });
+  await publish({ ...libraryPackage("general"), ...helper });
+  const cases = [
+    ["by-name", "for-pi", "for-pi", ["read:.", "tools"]],
+    ["by-path", "general", "./node_modules/general/index.js", ["read:.", "tools"]],
+    ["unchanged", "general", "general", ["read:."]],
+  ] as const;
+  for (const [name, dependency, specifier, inferred] of cases) {
+    const code = `import { add } from "${specifier}"; export default (pi) => add(pi);`;
+    const [manifest, files] = [{ dependencies: { [dependency]: "1" } }, { padding: " ".repeat(400_000) }];
+    await publish(extensionPackage(name, { code, manifest, files, pi: { capabilities: undefined } }));
+    const user = newUser();
+    await succeeds(user, "install", name, "--yes", "--no-check");
+    expect(lockedIn(user).inferred, name).toEqual(inferred);
+  }
 });
 
 test("one that builds itself is inferred from what it built", async () => {

@@ -95,6 +95,7 @@ const { metafile, outputFiles } = await build({
     { in: "src/sdk/testing/index.ts", out: "testing" },
     { in: "src/sdk/testing/runner.ts", out: "test-runner" },
     { in: "src/host/load-check/start.ts", out: "load-check" },
+    { in: "src/host/infer/ahead-thread.ts", out: "infer-thread" },
     { in: "../registry/src/store/unpack-thread.ts", out: "unpack-thread" },
     { in: "src/host/audit/notice-process.ts", out: "notice" },
     // A confined process loads this when it first draws. It shares the theme and the keys with the supplied modules.

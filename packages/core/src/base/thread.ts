@@ -1,5 +1,5 @@
 // One function, called on another thread. Arguments and results are copied.
-import { parentPort, type ResourceLimits, Worker } from "node:worker_threads";
+import { parentPort, Worker } from "node:worker_threads";
 import { type ErrorCode, PiError, toPiError } from "./errors.ts";
 
 type Answer<R> = { result: R } | { failure: { code: ErrorCode; message: string; hint: string } };
@@ -23,8 +23,8 @@ export class Thread<A extends unknown[], R> {
   #ending?: unknown;
 
   /** `program` is a file of the bundle. */
-  constructor(program: URL, resourceLimits?: ResourceLimits) {
-    this.#worker = new Worker(program, { execArgv: [], resourceLimits });
+  constructor(program: URL) {
+    this.#worker = new Worker(program, { execArgv: [] });
     this.#worker.on("message", (answer: Answer<R>) => {
       const call = this.#waiting.shift();
       if ("result" in answer) call?.resolve(answer.result);

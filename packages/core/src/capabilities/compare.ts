@@ -1,4 +1,4 @@
-import { parseCapability, type TargetKind, WRITE_GIT } from "./capability.ts";
+import { type Capability, parseCapability, type TargetKind, WRITE_GIT } from "./capability.ts";
 import { matchesHost, zonesOfGrant } from "./host-name.ts";
 import { isSecretBelow } from "./secret-path.ts";
 
@@ -29,18 +29,23 @@ const TARGET_COVERS: Record<TargetKind, (granted: string, wanted: string) => boo
 export const includesKind = (held: string, wanted: string): boolean =>
   held === wanted || (held === "write" && wanted === "read") || (held === "steer" && wanted === "send");
 
-/** Whether holding `granted` allows all that `wanted` does, on any machine. */
-export function allows(granted: readonly string[], wanted: string): boolean {
-  const need = parseCapability(wanted);
-  return granted.map(parseCapability).some(({ kind, target }) => {
-    if (kind === "full") return true;
-    if (!includesKind(kind, need.kind)) return false;
-    if (wanted === WRITE_GIT) return target === need.target;
-    return target === undefined || TARGET_COVERS[kind](target, need.target ?? "");
-  });
+/** Whether holding `held` allows all that `need` does, on any machine. */
+export function covers({ kind, target }: Capability, need: Capability): boolean {
+  if (kind === "full") return true;
+  if (!includesKind(kind, need.kind)) return false;
+  if (`${need.kind}:${need.target}` === WRITE_GIT) return target === need.target;
+  return target === undefined || TARGET_COVERS[kind](target, need.target ?? "");
 }
+
+/** The same of a list, as it is written. */
+export const allows = (granted: readonly string[], wanted: string): boolean =>
+  addedCapabilities(granted, [wanted]).length === 0;
 
 /** The capabilities in `next` that `previous` did not already allow. */
 export function addedCapabilities(previous: readonly string[], next: readonly string[]): string[] {
-  return next.filter((capability) => !allows(previous, capability));
+  const held = next.length > 0 ? previous.map(parseCapability) : [];
+  return next.filter((capability) => {
+    const need = parseCapability(capability);
+    return !held.some((each) => covers(each, need));
+  });
 }

@@ -10,6 +10,8 @@ export interface Fetcher {
   staging: Staging;
   /** By checksum, where the git and URL dependencies fetched so far are staged. */
   dependencies: Map<string, string>;
+  /** Fires before the staging folder goes. */
+  ended: AbortSignal;
   offline?: boolean;
   report?: Report;
 }
@@ -20,10 +22,13 @@ export function withFetcher<T>(options: ClientOptions, work: (fetcher: Fetcher) 
   const client = () => (opened ??= import("../npm/client.ts").then(({ openClient }) => openClient(options)));
   return withSharedStore(options.locations.agentDir, async () => {
     const staging = new Staging(options.locations.agentDir);
+    const ending = new AbortController();
     try {
-      const fetcher = { client, staging, dependencies: new Map(), offline: options.offline, report: options.report };
+      const { offline, report } = options;
+      const fetcher = { client, staging, dependencies: new Map(), ended: ending.signal, offline, report };
       return await shareRepositories(staging, () => work(fetcher));
     } finally {
+      ending.abort();
       await (await opened?.catch(() => undefined))?.close();
       staging.discard();
     }

@@ -19,6 +19,8 @@ export interface Registrations {
   stoppedAt?: string;
 }
 
+export type Infer = (dir: string, entries: readonly string[]) => Promise<Inference>;
+
 /** Where an install works, and how it reaches the user. Text passed to these functions may come from a package. */
 export interface InstallContext extends ScopeContext, Omit<ClientOptions, "scope"> {
   /** Fails where settings and the lock disagree. */
@@ -58,7 +60,9 @@ export interface InstallContext extends ScopeContext, Omit<ClientOptions, "scope
   /** Shared by the steps of one command, so that it fetches each catalogue once. */
   marketplaces?: Marketplaces;
   /** Reads the source of a package that declares nothing, and runs none of it. */
-  inferCapabilities(dir: string, entries: readonly string[]): Promise<Inference>;
+  inferCapabilities: Infer;
+  /** Starts on that in another thread, before the dependencies are there. Gives what to call in its place once they are. */
+  inferAhead?(dir: string, entries: readonly string[], ended: AbortSignal): Promise<Infer | undefined>;
   /** The packages that a plugin's servers run, as their commands name them. */
   serverPackages(plugin: Plugin): Promise<PluginPackage[]>;
   /** Adds what a load in the sandbox shows it to need. Absent under `--no-check`. */

@@ -21,7 +21,7 @@ import { instructionsIn, requireResources } from "../store/describe-tree.ts";
 import { treeDir } from "../store/layout.ts";
 import { lockedManifest } from "../store/locked-manifest.ts";
 import { listDependencies } from "../store/modules.ts";
-import type { InstallContext } from "./context.ts";
+import type { Infer, InstallContext } from "./context.ts";
 import { hasServer } from "./plugin-servers.ts";
 import { type Request, scriptsAllowedIn } from "./requests.ts";
 
@@ -34,6 +34,8 @@ export interface UnpackedPackage {
   staged?: StagedTree;
   /** What its registry vouches for, where it was fetched just now. */
   origin?: Origin;
+  /** Set where the reading of its code has begun. */
+  inferBegun?: Infer;
   /** Known already of a link. */
   codeless?: boolean;
 }

@@ -79,6 +79,7 @@ function hadFullAccess({ locations, scope }: InstallContext, source: string, old
 export async function readSource(
   context: InstallContext,
   { dir, locked, manifest }: UnpackedPackage,
+  infer = context.inferCapabilities,
 ): Promise<Inference> {
   if (manifest.plugin) return inferPlugin(manifest.plugin, dir);
   const files = await packageFiles(dir, manifest).catch((error: unknown) => {
@@ -87,7 +88,7 @@ export async function readSource(
   });
   const entries = files?.extensions ?? [];
   if (entries.length > 0) context.progress(`Reading the code of ${locked.name}`);
-  const found = entries.length > 0 ? await context.inferCapabilities(dir, entries) : NOTHING;
+  const found = entries.length > 0 ? await infer(dir, entries) : NOTHING;
   if (!manifest.trustItems) return found;
   return { ...found, needsFull: [...found.needsFull, { what: '"pi.trustItems"', where: "package.json" }] };
 }
@@ -115,7 +116,7 @@ export async function inferFromSource<T extends InferredPackage>(
     if (isSame) return { ...found, locked: old };
   }
   const known = readMemo(memoPath(context, locked, entry));
-  return withInference(found, known ?? (await readSource(context, found)), !known);
+  return withInference(found, known ?? (await readSource(context, found, found.inferBegun)), !known);
 }
 
 /** Completes a provisional list, once the package has consent and is built. This runs its code, in the sandbox. */

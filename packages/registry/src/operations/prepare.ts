@@ -5,12 +5,13 @@ import { isRecord } from "@pi-market/core/base/record";
 import { partsOf } from "@pi-market/core/plugins/parts";
 import { describePackage } from "@pi-market/core/plugins/read";
 import { checkPeer, type Manifest } from "@pi-market/core/resources/manifest";
-import { MissingExtensionError, readManifest } from "@pi-market/core/resources/package-files";
+import { MissingExtensionError, packageFiles, readManifest } from "@pi-market/core/resources/package-files";
 import { hasPrograms } from "@pi-market/core/resources/part";
 import { isPluginFolder } from "@pi-market/core/resources/plugin-marks";
 import { chooseVersion } from "../fetch/choose-version.ts";
 import { fetchDependency, fetchRoot } from "../fetch/fetch-root.ts";
 import { awaitBoth, type Fetcher } from "../fetch/fetcher.ts";
+import { readIndex } from "../fetch/name-index.ts";
 import { stageTree } from "../fetch/stage-tree.ts";
 import { oneForEachCause } from "../npm/held-back.ts";
 import { dependencyTables, runtimeNeeds } from "../npm/runtime-needs.ts";
@@ -122,6 +123,26 @@ async function stageBare(fetcher: Fetcher, { dependencies = {}, ...own }: Pins, 
   return Object.keys(dependencies).length > 0 ? { ...staged, locked: { ...staged.locked, dependencies } } : staged;
 }
 
+/** A smaller package is read in about the time that a thread takes to start. */
+const MIN_BYTES_TO_READ_AHEAD = 300_000;
+
+/** Has a large package read while its dependencies are resolved and fetched, where it will probably need a list. */
+async function beginInference(
+  { ended }: Fetcher,
+  { isServer, grant, isFull }: Request,
+  { inferAhead, locations, pinsOnly }: InstallContext,
+  { dir, pin, unpacked }: FetchedPackage,
+  manifest: Manifest,
+) {
+  if (!inferAhead || !manifest.undeclared || manifest.plugin || isServer || grant || isFull || pinsOnly) return;
+  if (!unpacked || unpacked.bytes < MIN_BYTES_TO_READ_AHEAD || !needsResolving(dir, false)) return;
+  // What is in the store has been read before.
+  if (readIndex(locations.agentDir, pin.name).some(({ locked }) => locked.integrity === pin.integrity)) return;
+  // The manifest may name files of its dependencies.
+  const files = await packageFiles(dir, manifest).catch(() => undefined);
+  return files?.extensions.length ? inferAhead(dir, files.extensions, ended) : undefined;
+}
+
 /** Turns a source into a verified, staged tree, or nothing where `notBelow` leaves no version. None of its code runs. */
 export async function preparePackage(fetcher: Fetcher, request: Request, context: InstallContext) {
   const { source, isServer } = request;
@@ -156,6 +177,7 @@ export async function preparePackage(fetcher: Fetcher, request: Request, context
   try {
     // A manifest may name files of its dependencies. Without one, a mistyped name is refused before they are fetched.
     if (!isServer && !manifest.resources && !mayBuild) await requireResources(dir, manifest, label);
+    const inferBegun = await beginInference(fetcher, request, context, fetched, manifest);
     const root = source.kind === "npm" ? undefined : dir;
     const own = { label, root, integrity: pin.integrity };
     const isResolved = !root || mayBuild || needsNpmDependencies(dir, manifest);
@@ -184,6 +206,7 @@ export async function preparePackage(fetcher: Fetcher, request: Request, context
       manifest,
       staged,
       origin,
+      inferBegun,
     };
   } catch (error) {
     throw needsBuild ? withBuildHint(error, pin.name) : error;

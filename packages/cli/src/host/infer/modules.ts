@@ -1,7 +1,7 @@
 // Finds and reads the modules of a package, within a limit that is the same on every machine.
 import { realpathSync, statSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { tryOrUndefined } from "@pi-market/core/base/errors";
 import { readText } from "@pi-market/core/base/files";
 import { readPackageJson } from "@pi-market/core/base/json";
@@ -40,6 +40,17 @@ const isForPi = (library: Package): boolean =>
 
 const ADDON_LOADERS = /^(bindings|nan|node-addon-api|node-gyp-build|prebuild-install|@mapbox\/node-pre-gyp)$/;
 
+/** Judged by package.json alone, since which binaries are installed depends on the machine. */
+const hasAddon = (library: Package): boolean =>
+  Boolean(library.json.gypfile ?? library.json.napi) ||
+  namesIn(library, "dependencies").some((name) => ADDON_LOADERS.test(name));
+
+function findLibrary(from: Package, name: string): Package | undefined {
+  const folders = [...ancestors(from.dir)].map((folder) => join(folder, "node_modules", name));
+  const dir = folders.find((folder) => pathType(folder) === "folder");
+  return dir ? packageAt(realpathSync(dir)) : undefined;
+}
+
 /** The target of an entry of `exports` or `imports`, under the conditions that Node has. */
 function targetOf(entry: unknown): string | undefined {
   if (!isRecord(entry)) return [entry].flat().find((each) => typeof each === "string");
@@ -73,9 +84,20 @@ export class Modules {
   #marks = 0;
   #scriptMarks = 0;
   #bytes = 0;
+  /** Set where its dependencies may not be there yet: the ones that were looked for, and whether a path led among them. */
+  readonly #passedOver?: { names: Set<string>; hasPath?: boolean };
 
-  constructor(dir: string) {
+  /** With `isBare` nothing in `node_modules` is looked at. */
+  constructor(dir: string, { isBare = false } = {}) {
     this.#root = packageAt(realpathSync(dir));
+    if (isBare) this.#passedOver = { names: new Set() };
+  }
+
+  /** Whether the dependencies, as they are now, would have changed nothing of what was read. */
+  missedNothing(): boolean {
+    const { names = [], hasPath } = this.#passedOver ?? {};
+    const libraries = [...names].flatMap((name) => findLibrary(this.#root, name) ?? []);
+    return !hasPath && !libraries.some((each) => isForPi(each) || hasAddon(each));
   }
 
   /** Whether it is the package's own, and no library's. */
@@ -83,7 +105,12 @@ export class Modules {
 
   /** `path` is absolute, or from the package's folder. */
   open(path: string, within = this.#root, isScript = false): Module | undefined {
-    const file = tryOrUndefined(() => realpathSync(candidatesFor(resolve(within.dir, path))[0] ?? "\0"));
+    const wanted = resolve(within.dir, path);
+    if (this.#passedOver && /node_modules/i.test(relative(within.dir, wanted))) {
+      this.#passedOver.hasPath = true;
+      return undefined;
+    }
+    const file = tryOrUndefined(() => realpathSync(candidatesFor(wanted)[0] ?? "\0"));
     if (!file || !CODE.test(file) || !isInside(within.dir, file)) return undefined;
     if (isScript && this.#scriptMarks > MAX_SCRIPT_MARKS) return this.#byFile.get(file);
     if (!this.#byFile.has(file)) this.#byFile.set(file, this.#read(file, within, isScript));
@@ -100,13 +127,10 @@ export class Modules {
     return this.#imports.get(key);
   }
 
-  /** Judged by package.json alone, since which binaries are installed depends on the machine. */
   isAddon(from: Module, specifier: string): boolean {
     if (specifier.endsWith(".node")) return true;
     const library = this.#library(from, specifier);
-    if (!library) return false;
-    const { gypfile, napi } = library.json;
-    return Boolean(gypfile ?? napi) || namesIn(library, "dependencies").some((name) => ADDON_LOADERS.test(name));
+    return library !== undefined && hasAddon(library);
   }
 
   #resolve(from: Module, specifier: string): Module | undefined {
@@ -126,9 +150,8 @@ export class Modules {
     const [own, name] = [this.#packages.get(from) ?? this.#root, packageOf(specifier)];
     if (isBuiltin(specifier) || isSuppliedPackage(name) || !/^\w|^@\w[^/]*\/\w/.test(name)) return undefined;
     if (!namesIn(own, "dependencies").includes(name)) return undefined;
-    const folders = [...ancestors(own.dir)].map((folder) => join(folder, "node_modules", name));
-    const dir = folders.find((folder) => pathType(folder) === "folder");
-    return dir ? packageAt(realpathSync(dir)) : undefined;
+    this.#passedOver?.names.add(name);
+    return this.#passedOver ? undefined : findLibrary(own, name);
   }
 
   #read(file: string, within: Package, isScript: boolean): Module | undefined {

@@ -2,11 +2,13 @@ import { abortable } from "@pi-market/core/base/async";
 import { mcp } from "@pi-market/ext-mcp/builtin";
 import type { InstallContext } from "@pi-market/registry/operations/context";
 
-type Inferring = Pick<InstallContext, "inferCapabilities" | "widenByTrial" | "serverPackages">;
+type Inferring = Pick<InstallContext, "inferCapabilities" | "inferAhead" | "widenByTrial" | "serverPackages">;
 
 /** The parser loads only for a package that declares nothing. */
 export const inferCapabilities: Inferring["inferCapabilities"] = async (dir, entries) =>
   (await import("./infer.ts")).inferCapabilities(dir, entries);
+
+const inferAhead: Inferring["inferAhead"] = async (...args) => (await import("./ahead.ts")).inferAhead(...args);
 
 const serverPackages: Inferring["serverPackages"] = async (plugin) => (await mcp.servers()).ofPlugin(plugin);
 
@@ -19,5 +21,5 @@ export function inferenceFor(
     const trial = (await import("./infer.ts")).widenByTrial(source, found, agentDir);
     return signal ? abortable(signal, trial) : trial;
   };
-  return { inferCapabilities, serverPackages, widenByTrial: check ? widenByTrial : undefined };
+  return { inferCapabilities, inferAhead, serverPackages, widenByTrial: check ? widenByTrial : undefined };
 }

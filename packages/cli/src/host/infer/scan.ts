@@ -114,8 +114,7 @@ function impliedUses(all: readonly CapabilityUse[]): CapabilityUse[] {
   return implied;
 }
 
-function readPackage(dir: string, entries: readonly string[]): Scan {
-  const modules = new Modules(dir);
+function readPackage(dir: string, entries: readonly string[], modules: Modules): Scan {
   const flow = new Flow(modules);
   const opened = entries.flatMap((entry) => modules.open(entry) ?? []);
   const imports = new Map<Module, ReturnType<typeof importsOf>>();
@@ -165,9 +164,14 @@ function readPackage(dir: string, entries: readonly string[]): Scan {
 }
 
 /** The parser backtracks, and can be made to do so for ever. A refusal, since a list must not depend on the clock. */
-export function scanSource(dir: string, entries: readonly string[], limitMs = 60_000): Scan {
+export function scanSource(
+  dir: string,
+  entries: readonly string[],
+  limitMs = 60_000,
+  modules = new Modules(dir),
+): Scan {
   try {
-    return runInNewContext("read()", { read: () => readPackage(dir, entries) }, { timeout: limitMs });
+    return runInNewContext("read()", { read: () => readPackage(dir, entries, modules) }, { timeout: limitMs });
   } catch (error) {
     if (Object(error).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
     const hint = "Its author can declare its capabilities, or you can choose them with --grant.";

@@ -1,6 +1,7 @@
 import { allows } from "@pi-market/core/capabilities/compare";
 import type { CapabilityUse } from "../../../host/infer/capability-use.ts";
-import { inferFromScan, lacksTarget, MAX_LOADS, withoutCovered } from "../../../host/infer/infer.ts";
+import { inferFromScan, lacksTarget, withoutCovered } from "../../../host/infer/from-scan.ts";
+import { MAX_LOADS } from "../../../host/infer/infer.ts";
 import type { Scan } from "../../../host/infer/scan.ts";
 import { error, type Finding, warning } from "./finding.ts";
 import { isLibrary } from "./imports.ts";

@@ -9,7 +9,7 @@ import type { Plugin } from "@pi-market/core/resources/plugin";
 import { pluginManifestIn } from "@pi-market/core/resources/plugin-marks";
 import type { ResourceKind } from "@pi-market/core/resources/types";
 import { isCodeless } from "@pi-market/registry/installed/codeless";
-import { inferFromScan } from "../../../host/infer/infer.ts";
+import { inferFromScan } from "../../../host/infer/from-scan.ts";
 import { type Scan, scanSource } from "../../../host/infer/scan.ts";
 import { type FolderPolicy, readFolderPolicy } from "../../../host/trust/folder-policy.ts";
 import type { PackageJson } from "../folder.ts";
