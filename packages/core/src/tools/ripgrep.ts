@@ -7,15 +7,11 @@ import { pin, usePinned } from "../base/pinned-path.ts";
 import { toolEnvironment } from "./environment.ts";
 import { exec } from "./exec.ts";
 import { ripgrepPattern } from "./ripgrep-pattern.ts";
+import { type Run, runsOf } from "./ripgrep-runs.ts";
 import type { Listing } from "./walk.ts";
 
 const FLAGS = `--no-config --no-ignore --hidden --binary --max-depth=1 --no-mmap --files-with-matches --null
   --path-separator=/`.split(/\s+/);
-/** Starting a run costs as much as searching a thousand files. The first are short, since a search may soon be full. */
-const FILES_PER_RUN = 18_000;
-const FIRST_RUNS = [200, 2000, 6000];
-/** How many characters of paths fit a command line. */
-const MAX_ARGUMENTS_LENGTH = WINDOWS ? 24_000 : 200_000;
 /** Far above a usual run. ripgrep would read a disk image of zeros for minutes, which our own search skips at once. */
 const timeoutFor = (files: number): number => Math.max(2000, files / 4);
 /** Errors that each name what ripgrep could not read. */
@@ -48,45 +44,6 @@ function changedFolders(root: string, listings: Listing[], since: number): strin
       const changed = tryOrUndefined(() => lstatSync(`${root}/${prefix.slice(0, -1)}`).ctimeMs);
       return changed === undefined || changed >= since - clockSlackMs(changed);
     });
-}
-
-/** ripgrep asks twice about a file that it is given by name. One that was left out may be a huge log, though. */
-function argumentsFor({ prefix, files, hasAllFiles, isOpen }: Listing): string[] {
-  if (!isOpen || files.length === 0) return [];
-  const paths = hasAllFiles ? undefined : files.map((name) => `./${prefix}${name}`);
-  return paths && lengthOf(paths) < MAX_ARGUMENTS_LENGTH ? paths : [`./${prefix}`];
-}
-
-const lengthOf = (paths: string[]): number => paths.reduce((sum, path) => sum + path.length + 1, 0);
-
-interface Run {
-  listings: Listing[];
-  paths: string[];
-  length: number;
-  files: number;
-}
-
-/** A walk, cut into runs of growing size. The first may be empty. */
-async function* runsOf(batches: AsyncIterable<Listing[]>): AsyncGenerator<Run> {
-  const empty = (): Run => ({ listings: [], paths: [], length: 0, files: 0 });
-  let [run, count] = [empty(), 0];
-  for await (const batch of batches) {
-    for (const listing of batch) {
-      if (listing.files.length === 0) continue;
-      const paths = argumentsFor(listing);
-      const length = lengthOf(paths);
-      const room = (FIRST_RUNS[count] ?? FILES_PER_RUN) - run.files;
-      if (listing.files.length > room || run.length + length > MAX_ARGUMENTS_LENGTH) {
-        yield run;
-        [run, count] = [empty(), count + 1];
-      }
-      run.listings.push(listing);
-      run.paths.push(...paths);
-      run.length += length;
-      run.files += listing.files.length;
-    }
-  }
-  yield run;
 }
 
 /** A run's listings with only the files that ripgrep names, where its answer can be trusted. */
