@@ -67,7 +67,7 @@ export async function withRequestSignal<T>(
   options.signal?.throwIfAborted();
   options.signal?.addEventListener("abort", end);
   try {
-    return await send({ ...withSharedTrust(options), signal: ended.signal });
+    return await send({ ...withSharedTrust(options, url), signal: ended.signal });
   } catch (error) {
     end();
     throw error;

@@ -7,10 +7,10 @@ import type { NpmOptions } from "./config.ts";
 
 const contexts = new WeakMap<string[], { ca: string; secureContext: SecureContext }>();
 
-/** Options that trust the same certificates, parsed once. */
-export function withSharedTrust(options: NpmOptions): NpmOptions {
+/** Options for a request to `url` that trust the same certificates, parsed once. */
+export function withSharedTrust(options: NpmOptions, url: string): NpmOptions {
   const { ca, cert, key, httpsProxy, proxy, noProxy, localAddress, maxSockets, timeout, strictSSL } = options;
-  if (!Array.isArray(ca)) return options;
+  if (!Array.isArray(ca) || !url.startsWith("https:")) return options;
   // A context would also take the place of the client's own certificate.
   if (cert || key || Object.keys(options).some((name) => name.endsWith(":certfile"))) return options;
   // Beside a context, `ca` only keeps connections that trust different certificates apart.
