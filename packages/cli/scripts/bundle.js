@@ -4,7 +4,7 @@ import { join, parse } from "node:path";
 import { fileURLToPath } from "node:url";
 import { brotliCompressSync, constants } from "node:zlib";
 import { build } from "esbuild";
-import { moduleFacade, toCommonJs } from "./commonjs.js";
+import { moduleFacade, toCommonJs, withBundleRequire, withImportMark } from "./commonjs.js";
 import { deferredEntryPoints, deferredLibraries } from "./deferred.js";
 import { licenceNotices } from "./notices.js";
 import { pack } from "./pack.js";
@@ -15,9 +15,8 @@ import { writeUpstreamPackage } from "./upstream-package.js";
 const [MAIN, RUN, SANITIZER] = ["src/main.ts", "src/commands/run/run.ts", "../core/src/extensions/checks/sanitizer.ts"];
 /** The starts that users wait for most often, each with what has run before it. */
 const PACKS = [
-  // It runs before the cache's folder is known.
-  { name: "main", source: MAIN, after: [], isCached: false },
-  { name: "load-check", source: "src/host/load-check/start.ts", after: [], isCached: false },
+  { name: "main", source: MAIN, after: [] },
+  { name: "load-check", source: "src/host/load-check/start.ts", after: [] },
   { name: "run", source: RUN, after: [MAIN] },
   { name: "terminal", source: "src/terminal/mode.ts", after: [MAIN, RUN] },
   { name: "sanitizer", source: SANITIZER, after: [MAIN, RUN] },
@@ -64,7 +63,7 @@ const outdir = join(root, "dist");
 const sharedCodeCache = {
   name: "shared code cache",
   setup({ onResolve }) {
-    onResolve({ filter: /\/base\/code-cache(\.ts)?$/ }, ({ kind }) =>
+    onResolve({ filter: /(\/base|^\.)\/code-cache(\.ts)?$/ }, ({ kind }) =>
       kind === "entry-point" ? undefined : { path: "./code-cache.cjs", external: true },
     );
   },
@@ -98,6 +97,7 @@ const { metafile, outputFiles } = await build({
     { in: "src/host/infer/ahead-thread.ts", out: "infer-thread" },
     { in: "../registry/src/store/unpack-thread.ts", out: "unpack-thread" },
     { in: "src/host/audit/notice-process.ts", out: "notice" },
+    { in: "src/host/warm-up.ts", out: "warm-up" },
     // A confined process loads this when it first draws. It shares the theme and the keys with the supplied modules.
     { in: "src/ui/remote/mount.ts", out: "mount" },
     // The `pi` that a confined package starts.
@@ -140,6 +140,7 @@ await build({
     confined: "src/confined.ts",
     "landlock-supervisor": "../core/src/sandbox/landlock/supervisor.ts",
     "code-cache": "../core/src/base/code-cache.ts",
+    "bundle-require": "../core/src/base/bundle-require.ts",
     "proxy-preload": "../core/src/sandbox/network/proxy-preload.ts",
     "shell-starter": "../core/src/sandbox/shell/starter.ts",
     "write-redirect": "src/host/builtins/servers/write-redirect.ts",
@@ -210,8 +211,9 @@ await Promise.all(
     }),
 );
 const packs = PACKS.map((each) => pack(metafile.outputs, codeOf, each));
-for (const [name, code] of new Map([...codeOf, ...packs.flatMap(({ files }) => files)]))
-  writeFileSync(join(outdir, `${name}.cjs`), code);
+const files = [...codeOf].map(([name, code]) => [name, entries.has(name) ? withBundleRequire(code) : code]);
+for (const [name, code] of new Map([...files, ...packs.flatMap(({ files }) => files)]))
+  writeFileSync(join(outdir, `${name}.cjs`), withImportMark(code));
 const sections = Object.fromEntries(packs.map(({ name, sections }) => [name, sections]));
 // The default quality takes ten seconds.
 const params = { [constants.BROTLI_PARAM_QUALITY]: 6 };

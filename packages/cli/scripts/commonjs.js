@@ -5,13 +5,25 @@ import { transform } from "esbuild";
 const CHUNK = /(["']\.\/[\w.-]+-[A-Z0-9]{8})\.js(["'])/g;
 const OWN_IMPORT = /\bimport\(("\.\/[\w.-]+\.cjs")\)/g;
 // An `import()` of node:http would load all that the module offers lazily, which includes the whole of fetch.
-// The others would keep their chunks out of a pack.
-const NODE_IMPORT = /\bimport\(("node:(?:https?|child_process|net|fs\/promises)")\)/g;
+// Any other would keep its chunk out of the code cache.
+const NODE_IMPORT = /\bimport\(("(?:node:[\w/]+|crypto)")\)/g;
 const REQUIRE_NODE = "Promise.resolve(require($1)).then((all) => Object.create(all, { default: { value: all } }))";
 const META = `const importUrl = (path) => require("node:url").pathToFileURL(path).href;
 const importMeta = {
   dirname: __dirname, filename: __filename, url: importUrl(__filename), resolve: (name) => importUrl(require.resolve(name)),
 };`;
+
+export const BUNDLE_REQUIRE = 'require("./bundle-require.cjs").bundleRequire';
+
+/** A script from a code cache cannot `import()`. The exceptions are parts of messages, and a private method. */
+export const usesImport = (code) => /(?<![`#])\bimport\((?!\)|\.\.\.)/.test(code);
+
+// These two add to the banner's line, which has no place in the source map.
+/** For a file that Node itself may load. */
+export const withBundleRequire = (code) =>
+  code.replace('"use strict";', `"use strict";require=${BUNDLE_REQUIRE}(module,require);`);
+/** bundle-require.ts looks for this mark. */
+export const withImportMark = (code) => (usesImport(code) ? `/* import() */${code}` : code);
 
 /** esbuild would put two getters before each export, which slows both the start and every call between chunks. */
 const withPlainExports = (text) =>

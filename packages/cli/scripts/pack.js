@@ -1,33 +1,10 @@
 // Finding, reading and compiling a hundred small chunks costs more than running them. So a file that starts a common
-// job becomes a pack, with copies of the chunks that it needs, which core's base/code-cache.ts loads. They go into
-// `require.cache` under their own paths, so each runs once, whichever copy is reached first. A pack also
-// loads the files that it has no copy of, since Node's search for each takes a third of their time.
+// job becomes a pack, with copies of the chunks that it needs, which core's base/bundle-require.ts runs in their place.
 import { parse } from "node:path";
+import { BUNDLE_REQUIRE, usesImport } from "./commonjs.js";
 
-const START = `module.exports = (entry, require) => {
-  const folder = __dirname + process.getBuiltinModule("node:path").sep;
-  const { readFileSync } = process.getBuiltinModule("node:fs");
-  function load(name) {
-    if (!name.startsWith("./")) return process.getBuiltinModule(name) ?? require(name);
-    const id = folder + name.slice(2);
-    if (require.cache[id]) return require.cache[id].exports;
-    const chunk = Object.assign(new entry.constructor(id), { filename: id, paths: entry.paths, require: load });
-    require.cache[id] = chunk;
-    try {
-      if (Object.hasOwn(packed, name)) packed[name](chunk, load);
-      else chunk._compile(readFileSync(id, "utf8"), id);
-    } catch (error) {
-      delete require.cache[id];
-      throw error;
-    }
-    chunk.loaded = true;
-    return chunk.exports;
-  }
-  own(entry, Object.assign(load, require));
-};`;
+const START = `module.exports = (entry) => own(entry, ${BUNDLE_REQUIRE}(module, require, packed));`;
 
-/** A script from a code cache cannot `import()`. After a backtick the word is part of a message, and after `#` a method. */
-const isPackable = (code) => !/(?<![`#])\bimport\(/.test(code);
 /** esbuild leaves such characters in regular expressions, and one of them doubles the memory that a source takes. */
 const toAscii = (code) =>
   code.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
@@ -49,17 +26,17 @@ function needsOf(outputs, path, found = new Set()) {
  * The files, by name, that replace the one built from `source`, which is a path or the name of an entry. The chunks of
  * the sources in `after` are left out. `sections` has the line, from 0, on which each chunk's copy starts.
  */
-export function pack(outputs, codeOf, { name, source, after, isCached = true }) {
+export function pack(outputs, codeOf, { name, source, after }) {
   const built = (input) => {
     const path = Object.keys(outputs).find((each) => outputs[each].entryPoint === input || parse(each).name === input);
     if (!path) throw new Error(`${input} starts no file of the bundle`);
     return path;
   };
   const entry = parse(built(source)).name;
-  if (!isPackable(codeOf.get(entry))) throw new Error(`${source} has an import() that a pack cannot hold`);
+  if (usesImport(codeOf.get(entry))) throw new Error(`${source} has an import() that a pack cannot hold`);
   const loaded = new Set(after.flatMap((input) => [...needsOf(outputs, built(input))]));
   const paths = [...needsOf(outputs, built(source))].filter((path) => !loaded.has(path));
-  const chunks = paths.map((path) => parse(path).name).filter((chunk) => isPackable(codeOf.get(chunk)));
+  const chunks = paths.map((path) => parse(path).name).filter((chunk) => !usesImport(codeOf.get(chunk)));
   let text = "const packed = {\n";
   let line = 1;
   const sections = [];
@@ -71,12 +48,8 @@ export function pack(outputs, codeOf, { name, source, after, isCached = true }) 
   };
   for (const chunk of chunks) append(chunk, `"./${chunk}.cjs": `, ",");
   append(entry, "};\nconst own = ", ";");
-  const path = `require("node:path").join(__dirname, "pack-${name}.cjs")`;
-  const start = isCached
-    ? `require("./code-cache.cjs").loadCached(${path}, "${name}")`
-    : `require("./pack-${name}.cjs")`;
   const files = [
-    [entry, `${start}(module, require);\n`],
+    [entry, `${BUNDLE_REQUIRE}(module, require)("./pack-${name}.cjs")(module);\n`],
     [`pack-${name}`, `${text}${START}\n`],
   ];
   return { name: `pack-${name}`, files, sections };

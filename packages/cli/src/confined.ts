@@ -1,3 +1,4 @@
+import "./reset-heap-flags.ts";
 import { createRequire } from "node:module";
 import { runConfined } from "@pi-market/core/extensions/confined/child/run";
 import { suppliedModules } from "./host/supplied-modules.ts";

@@ -1,88 +1,146 @@
 // Node's own compile cache is taken before a file runs, so it lacks nearly every function, and Node 20 has none. This one
 // is taken afterwards. A cache that cannot be used only costs time.
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { runInThisContext, Script } from "node:vm";
 import { crc32 } from "node:zlib";
+import { verifyChecksum, withChecksum } from "./checksum.ts";
 
 /** V8 drops code that has not run for a while, so a long session saves before its end. */
 const SAVE_AFTER_MS = 3000;
-/** Saving again adds the functions that the first run did not use. */
-const RENEW_AFTER_MS = 24 * 3600_000;
+/** Saving again adds the functions that earlier runs did not use. That is done soon at first, and daily in the end. */
+const RENEW_AFTER_MS = [10, 40, 160, 640, 2500, 10_000, 86_400].map((seconds) => seconds * 1000);
 
-let folder: string | undefined;
+/**
+ * For pi's own code. Whoever can write here can change pi itself, and a confined process can only read here. So it
+ * serves every process and every agent folder.
+ */
+export const SHARED_FOLDER = join(import.meta.dirname, "code-cache");
+/** V8 refuses code that was compiled under other flags. */
+const VARIANT = `node${Number.parseInt(process.versions.node, 10)}${process.env.NODE_OPTIONS ? "-options" : ""}`;
 
-/** Until this is called nothing is kept, so a program that embeds pi writes nothing. */
-export function cacheCodeIn(path: string): void {
-  folder = path;
+interface Entry {
+  cachedData: Buffer;
+  renewals: number;
+  isFresh: boolean;
 }
 
-const checksumOf = (data: Buffer, seed: number): Buffer => Buffer.from(Uint32Array.of(crc32(data, seed)).buffer);
-
-/** A cache entry: the data, and a checksum that starts from `seed`. */
-export const withChecksum = (data: Buffer, seed = 0): Buffer => Buffer.concat([data, checksumOf(data, seed)]);
-
-/** The data of an entry, or nothing where it is damaged or had another seed. */
-export function verifyChecksum(entry: Buffer, seed = 0): Buffer | undefined {
-  const data = entry.subarray(0, -4);
-  return checksumOf(data, seed).equals(entry.subarray(-4)) ? data : undefined;
+interface Unsaved {
+  script: Script;
+  sourceSum: number;
+  renewals: number;
+  /** It goes to the first of these that can be written. */
+  sharedFile?: string;
+  privateFile?: string;
 }
 
-function read(file: string, sourceSum: number): { cachedData?: Buffer; isFresh?: boolean } {
+const unsaved: Unsaved[] = [];
+let privateFolder: string | undefined;
+let writesShared = false;
+let isScheduled = false;
+
+function scheduleSave(): void {
+  if (isScheduled || !unsaved.some(({ sharedFile, privateFile }) => privateFile || (writesShared && sharedFile))) return;
+  isScheduled = true;
+  process.once("exit", saveCode);
+  setTimeout(saveCode, SAVE_AFTER_MS).unref();
+}
+
+/** Has this process keep pi's own code. A program that embeds pi never calls this, and so writes nothing. */
+export function cacheOwnCode(): void {
+  writesShared = true;
+  scheduleSave();
+}
+
+export const cachesOwnCode = (): boolean => writesShared;
+
+/** Names the folder for extensions' code, and for pi's own where the shared folder cannot be written. */
+export function cacheCodeIn(folder: string): void {
+  privateFolder = folder;
+}
+
+function read(file: string | undefined, sourceSum: number): Entry | undefined {
+  if (!file) return undefined;
   try {
-    const cachedData = verifyChecksum(readFileSync(file), sourceSum);
-    if (!cachedData) return {};
-    return { cachedData, isFresh: Date.now() - statSync(file).mtimeMs < RENEW_AFTER_MS };
+    const stats = statSync(file, { throwIfNoEntry: false });
+    const kept = stats && verifyChecksum(readFileSync(file), sourceSum);
+    if (!kept) return undefined;
+    const renewals = kept.at(-1) ?? 0;
+    const isFresh = Date.now() - stats.mtimeMs < (RENEW_AFTER_MS[renewals] ?? 0);
+    return { cachedData: kept.subarray(0, -1), renewals, isFresh };
   } catch {
-    return {};
+    return undefined;
   }
 }
 
-const unsaved: { file: string; sourceSum: number; script: Script }[] = [];
+function write(file: string, { script, sourceSum, renewals }: Unsaved, mode: number): boolean {
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode });
+    // Fails before the work of making the data, where the folder is not ours.
+    writeFileSync(`${file}.${process.pid}`, "", { mode: mode & 0o666 });
+    const data = Buffer.concat([script.createCachedData(), Uint8Array.of(renewals)]);
+    writeFileSync(`${file}.${process.pid}`, withChecksum(data, sourceSum));
+    renameSync(`${file}.${process.pid}`, file);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 /** For a process that is killed, not left to exit. */
 export function saveCode(): void {
   process.off("exit", saveCode);
-  for (const { file, sourceSum, script } of unsaved.splice(0)) {
-    try {
-      mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-      writeFileSync(file, withChecksum(script.createCachedData(), sourceSum), { mode: 0o600 });
-    } catch {}
+  isScheduled = false;
+  for (const each of unsaved.splice(0)) {
+    if (writesShared && each.sharedFile) writesShared = write(each.sharedFile, each, 0o755);
+    if (!(writesShared && each.sharedFile) && each.privateFile) write(each.privateFile, each, 0o700);
   }
 }
 
-/** The value of a script, which cannot use `import()`. It takes the place in the cache of any other called `name`. */
-export function runCached(source: string, filename: string, name = crc32(filename).toString(16)): unknown {
-  if (!folder) return runInThisContext(source, { filename, displayErrors: false });
-  const file = join(folder, `${name}-node${Number.parseInt(process.versions.node, 10)}`);
+function run(source: string | Buffer, filename: string, sharedFile?: string, privateFile?: string): unknown {
   // V8 checks only the source's length and its own version, which Node patches without changing. It would crash on
   // damaged data, and stack traces take the file's name from the cache.
   const sourceSum = crc32(source, crc32(`${process.version} ${process.arch} ${filename}`));
-  const { cachedData, isFresh } = read(file, sourceSum);
-  const script = new Script(source, { filename, cachedData });
-  if (!isFresh || script.cachedDataRejected) {
-    if (unsaved.length === 0) {
-      process.once("exit", saveCode);
-      setTimeout(saveCode, SAVE_AFTER_MS).unref();
-    }
-    unsaved.push({ file, sourceSum, script });
+  const shared = read(sharedFile, sourceSum);
+  const entry = shared ?? read(privateFile, sourceSum);
+  const script = new Script(source.toString(), { filename, cachedData: entry?.cachedData });
+  const used = script.cachedDataRejected ? undefined : entry;
+  if (!used?.isFresh) {
+    const renewals = used ? Math.min(used.renewals + 1, RENEW_AFTER_MS.length - 1) : 0;
+    // A private copy would never be read while there is a shared one.
+    unsaved.push({ script, sourceSum, renewals, sharedFile, privateFile: shared ? undefined : privateFile });
+    scheduleSave();
   }
   return script.runInThisContext({ displayErrors: false });
+}
+
+const privateFileFor = (name: string): string | undefined => privateFolder && join(privateFolder, `${name}-${VARIANT}`);
+
+/** The value of an extension's script, which cannot use `import()`. */
+export function runCached(source: string, filename: string): unknown {
+  const file = privateFileFor(crc32(filename).toString(16));
+  return file ? run(source, filename, undefined, file) : runInThisContext(source, { filename, displayErrors: false });
 }
 
 const HEAD = Buffer.from("(function (module, exports, require, __dirname, __filename) {");
 const TAIL = Buffer.from("\n})");
 
-/** What a CommonJS file exports. Each call runs it again. */
-export function loadCached(
-  path: string,
-  name: string,
-  require: (id: string) => unknown = createRequire(path),
-): unknown {
+export interface OwnFile {
+  path: string;
+  content?: Buffer;
+  module?: { exports: unknown };
+  require(id: string): unknown;
+  /** For a file whose compiled code is too large to keep once for each package. */
+  isSharedOnly?: boolean;
+}
+
+/** What a CommonJS file of pi's installation exports. It cannot use `import()`. Each call runs it again. */
+export function loadCached({ path, content, module = { exports: {} }, require, isSharedOnly }: OwnFile): unknown {
   // Joined as text, the source would be on the heap twice, which brings on a full collection.
-  const source = Buffer.concat([HEAD, readFileSync(path), TAIL]).toString();
-  const made = { exports: {} };
-  (runCached(source, path, name) as (...args: unknown[]) => void)(made, made.exports, require, dirname(path), path);
-  return made.exports;
+  const source = Buffer.concat([HEAD, content ?? readFileSync(path), TAIL]);
+  const name = basename(path, ".cjs");
+  const sharedFile = join(SHARED_FOLDER, `${name}-${VARIANT}`);
+  const wrapper = run(source, path, sharedFile, isSharedOnly ? undefined : privateFileFor(name));
+  (wrapper as (...args: unknown[]) => void).call(module.exports, module, module.exports, require, dirname(path), path);
+  return module.exports;
 }

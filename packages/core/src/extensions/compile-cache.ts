@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import type { TransformOptions, TransformResult } from "jiti";
-import { verifyChecksum, withChecksum } from "../base/code-cache.ts";
+import { verifyChecksum, withChecksum } from "../base/checksum.ts";
 
 type Transform = (input: TransformOptions) => TransformResult;
 

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { verifyChecksum, withChecksum } from "@pi-market/core/base/code-cache";
+import { verifyChecksum, withChecksum } from "@pi-market/core/base/checksum";
 import { digest } from "@pi-market/core/base/digest";
 import { tryOrUndefined } from "@pi-market/core/base/errors";
 import { integrityOf } from "../lock/lock-file.ts";

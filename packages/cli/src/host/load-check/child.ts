@@ -1,5 +1,6 @@
 // The process of a load check: runs extensions' factories, starts no session, and says what came of it.
 import module from "node:module";
+import { saveCode } from "@pi-market/core/base/code-cache";
 import type { Diagnostic } from "@pi-market/core/base/diagnostic";
 import { codeOf, messageOf, PiError } from "@pi-market/core/base/errors";
 import { onActivity } from "@pi-market/core/capabilities/activity";
@@ -137,8 +138,9 @@ process.on("message", async (order: LoadCheckOrder) => {
   // An open channel would keep a factory that waits for nothing from being noticed.
   process.channel?.unref();
   const result = await loadExtensions(order);
-  // The process is killed in the end, so Node would never write it.
+  // The process is killed in the end, so neither cache would be written.
   (module as { flushCompileCache?(): void }).flushCompileCache?.();
+  saveCode();
   if (!order.isReusable) return finish({ result });
   Object.assign(process.env, variables);
   process.chdir(import.meta.dirname);

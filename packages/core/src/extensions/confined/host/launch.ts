@@ -9,9 +9,10 @@ import type { FilePermissions } from "../../../sandbox/permissions.ts";
 import { createSandbox, type Sandbox } from "../../../sandbox/sandbox.ts";
 import { openDataDir } from "../../data-dir.ts";
 import { ownCode, runtimeCode } from "../../own-code.ts";
+import { heapFlags } from "../heap-flags.ts";
 import type { Confinement } from "../setup.ts";
+import { startWarmUp } from "./start-warm-up.ts";
 
-const HEAP_MB = 512;
 /** The heap has a limit of its own. This one is for Buffers, and counts the 0.5 GB that newer Nodes set aside. */
 const MEMORY_MB = 2048;
 
@@ -58,9 +59,7 @@ function nodeFlags({ rules, spellings }: FilePermissions): string[] {
     // SQLite opens files without asking the permission model.
     ...["--no-experimental-sqlite", "--disable-sigusr1"].filter((flag) => known.has(flag)),
     "--disable-warning=ExperimentalWarning",
-    `--max-old-space-size=${HEAP_MB}`,
-    // Enough to start without collecting garbage.
-    "--min-semi-space-size=8",
+    ...heapFlags(),
   ];
 }
 
@@ -71,6 +70,7 @@ export async function launch(
 ): Promise<Launched> {
   const { name } = source;
   requireWorkingFolder(locations.cwd);
+  startWarmUp(script);
   const dataDir = openDataDir(locations, source.sourceInfo);
   const cacheKey = digest([dataDir, source.tree, source.capabilities]).slice(0, 40);
   const cacheDir = join(locations.agentDir, "cache", "confined", cacheKey);
