@@ -40,6 +40,11 @@ async function npmSucceeds(user: User, cwd: string, ...args: string[]): Promise<
   return stdout;
 }
 
+test("the tarball holds none of the code that was compiled where it was packed", () => {
+  const dist = join(realpathSync(join(commands, "pi")), "../../dist");
+  expect(["main.cjs", "code-cache/kept"].map((name) => existsSync(join(dist, name)))).toEqual([true, false]);
+});
+
 /** For each template, a use of it in the project that installed it. */
 const USES: Record<string, { args: string[]; step?: object; sees: RegExp }> = {
   tool: { args: ["-p", "Go"], step: call("word_count", { text: "a b c" }), sees: /^3 words/ },

@@ -1,55 +1,72 @@
-import { spawn } from "node:child_process";
-import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFileSync, spawn } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { withModel } from "../support/agent.ts";
+import { expect, test, vi } from "vitest";
+import { addExtension, withModel } from "../support/agent.ts";
+import { confine, LEVELS } from "../support/levels.ts";
+import { copyBuilt } from "../support/packed.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
-import { CHECKOUT, outcomeOf, User } from "../support/user.ts";
+import { CHECKOUT, outcomeOf } from "../support/user.ts";
 
 const ANSWERED = { code: 0, stdout: "ok\n", stderr: "" };
-const keptOf = ({ agentDir }: User) =>
-  readdirSync(join(agentDir, "cache/code")).map((name) => join(agentDir, "cache/code", name));
+const NODE = `node${Number.parseInt(process.versions.node, 10)}`;
+const contentOf = (file: string) => readFileSync(file, "base64");
 
-test("compiled code is kept by the first run, used by the next, and made again once damaged", async () => {
+/** A user with an installation that has never run. */
+async function withInstallation() {
   const { user } = await withModel(() => "ok");
-  expect(await user.pi(["-p", "hi"])).toEqual(ANSWERED);
-  const files = keptOf(user);
-  const contents = () => files.map((file) => readFileSync(file, "base64"));
-  const first = contents();
-  expect(files).toHaveLength(2);
-  expect(await user.pi(["-p", "hi"])).toEqual(ANSWERED);
-  expect(contents().map((each, at) => each === first[at])).toEqual([true, true]);
+  const copy = scratch();
+  copyBuilt(["packages/cli/package.json", "packages/cli/bin", "packages/cli/dist"], copy);
+  symlinkSync(join(CHECKOUT, "node_modules"), join(copy, "node_modules"));
+  user.bin = join(copy, "packages/cli/bin/pi.js");
+  const dist = join(copy, "packages/cli/dist");
+  const shared = join(dist, "code-cache");
+  /** Dates the entries ahead, so that none is due to be renewed however slow the machine is. */
+  function keepFresh(): void {
+    for (const name of readdirSync(shared)) utimesSync(join(shared, name), new Date(), new Date(Date.now() + 3600_000));
+  }
+  return { user, dist, shared, keepFresh, runEntry: join(shared, `pack-run-${NODE}`) };
+}
 
-  for (const damage of [(kept) => kept.fill(7, 2000, 20_000), (kept) => kept.subarray(0, 5000), () => ""]) {
-    for (const file of files) writeFileSync(file, damage(readFileSync(file)));
-    const damaged = contents();
+test("compiled code is kept by the first run, used from any home, and made again once damaged or old", async () => {
+  const { user, runEntry, keepFresh } = await withInstallation();
+  expect(await user.pi(["-p", "hi"])).toEqual(ANSWERED);
+  const first = contentOf(runEntry);
+  keepFresh();
+  const other = Object.assign((await withModel(["ok"])).user, { bin: user.bin });
+  expect(await other.pi(["-p", "hi"])).toEqual(ANSWERED);
+  expect(contentOf(runEntry) === first).toBe(true);
+  expect(existsSync(join(other.agentDir, "cache/code"))).toBe(false);
+
+  for (const spoil of [
+    () => utimesSync(runEntry, 0, 0),
+    () => writeFileSync(runEntry, readFileSync(runEntry).fill(7, 2000, 20_000)),
+    () => truncateSync(runEntry, 5000),
+    () => truncateSync(runEntry),
+  ]) {
+    spoil();
+    const before = contentOf(runEntry);
     expect(await user.pi(["-p", "hi"])).toEqual(ANSWERED);
-    expect(contents().map((each, at) => each === damaged[at])).toEqual([false, false]);
+    expect(contentOf(runEntry) === before).toBe(false);
   }
 });
 
 test("a release whose code has the same length does not run the one before", async () => {
-  const { user } = await withModel(() => "ok");
-  const copy = scratch();
-  for (const part of ["package.json", "bin", "dist"].map((name) => join("packages/cli", name))) {
-    cpSync(join(CHECKOUT, part), join(copy, part), { recursive: true });
-  }
-  symlinkSync(join(CHECKOUT, "node_modules"), join(copy, "node_modules"));
-  user.bin = join(copy, "packages/cli/bin/pi.js");
+  const { user, dist, runEntry } = await withInstallation();
   const refusal = async () => (await user.pi(["-p", "hi", "--model", "no-such-model"])).stderr;
   expect(await refusal()).toContain("NO_MODEL");
-  expect(keptOf(user)).not.toEqual([]);
+  expect(existsSync(runEntry)).toBe(true);
 
-  const pack = join(copy, "packages/cli/dist/pack-run.cjs");
+  const pack = join(dist, "pack-run.cjs");
   writeFileSync(pack, readFileSync(pack, "utf8").replaceAll('"NO_MODEL"', '"NO_NEWER"'));
   expect(await refusal()).toContain("NO_NEWER");
 });
 
 test("another release of Node does not run this one's compiled code", async () => {
-  const { user } = await withModel(() => "ok");
+  const { user, runEntry, keepFresh } = await withInstallation();
   await user.pi(["-p", "hi"]);
-  const contents = () => keptOf(user).map((file) => readFileSync(file, "base64"));
-  const first = contents();
+  const first = contentOf(runEntry);
+  keepFresh();
   // V8 would accept it: Node's patches leave V8's own version as it is.
   const patched = scratch({ "node.cjs": 'Object.defineProperty(process, "version", { value: process.version + 1 });' });
   const preloaded = spawn(user.node, ["-r", join(patched, "node.cjs"), user.bin, "-p", "hi"], {
@@ -58,15 +75,54 @@ test("another release of Node does not run this one's compiled code", async () =
   });
   preloaded.stdin.end();
   expect(await outcomeOf(preloaded)).toEqual(ANSWERED);
-  expect(contents().map((each, at) => each === first[at])).toEqual([false, false]);
+  expect(contentOf(runEntry) === first).toBe(false);
 });
 
-test("the cache makes no agent folder, and a run goes on where it cannot be written", async () => {
-  const stranger = new User();
-  expect(await stranger.pi(["--help"])).toMatchObject({ code: 0 });
-  expect(existsSync(stranger.agentDir)).toBe(false);
+test("where the installation cannot be written the agent folder serves, and a run goes on with neither", async () => {
+  const { user, shared } = await withInstallation();
+  writeFileSync(shared, "a file");
+  const home = scratch();
+  expect(await user.pi(["--help"], { env: { HOME: home } })).toMatchObject({ code: 0 });
+  expect(readdirSync(home)).toEqual([]);
 
-  const { user } = await withModel(["ok"]);
-  writeFiles(user.agentDir, { "cache/code": "a file" });
   expect(await user.pi(["-p", "hi"])).toEqual(ANSWERED);
+  expect(readdirSync(join(user.agentDir, "cache/code"))).toContain(`pack-run-${NODE}`);
+
+  const other = Object.assign((await withModel(["ok"])).user, { bin: user.bin });
+  writeFiles(other.agentDir, { "cache/code": "a file" });
+  expect(await other.pi(["-p", "hi"])).toEqual(ANSWERED);
+});
+
+test("a program that embeds pi writes nothing to the installation", async () => {
+  const { user, dist, shared } = await withInstallation();
+  const program = `import("${dist}/sdk.js").then((sdk) => console.log(typeof sdk.createAgentSession))`;
+  const { stdout } = await outcomeOf(spawn(user.node, ["-e", program], { cwd: user.project, env: user.env }));
+  expect([stdout, existsSync(shared)]).toEqual(["function\n", false]);
+});
+
+test.for(LEVELS)("at the %s level an extension uses the shared code, and cannot change it", async (level, context) => {
+  const { user, dist, shared, keepFresh } = await withInstallation();
+  confine(context, user, level);
+  const write = `process.getBuiltinModule("node:fs").writeFileSync(${JSON.stringify(join(shared, "planted"))}, "")`;
+  const body = `await import("typebox").then(({ Type }) => Type.String());
+    pi.on("session_start", () => { try { ${write} } catch (error) { console.error("refused") } });`;
+  addExtension(user, "first", body, [`write:${join(dist, "..")}`, `write:${shared}`]);
+  expect(await user.pi(["-p", "hi"])).toMatchObject({ code: 0, stderr: expect.stringContaining("refused") });
+  await vi.waitFor(
+    () => expect(readdirSync(shared)).toEqual(expect.arrayContaining([`babel-${NODE}`, `pack-typebox-${NODE}`])),
+    { timeout: 60_000 },
+  );
+  expect(readdirSync(shared)).not.toContain("planted");
+
+  keepFresh();
+  const other = Object.assign((await withModel(["ok"])).user, { bin: user.bin });
+  const second = `await import("typebox").then(({ Type }) => Type.String());
+    console.error(process.getBuiltinModule("node:v8").cachedDataVersionTag());`;
+  addExtension(confine(context, other, level), "second", second, []);
+  // V8 takes cached code only where this is the same.
+  const tag = execFileSync(user.node, ["-p", "v8.cachedDataVersionTag()"], { env: user.env, encoding: "utf8" });
+  expect(await other.pi(["-p", "hi"])).toEqual({ ...ANSWERED, stderr: expect.stringContaining(tag) });
+  // It keeps its own code alone: no copy of jiti or TypeBox.
+  const own = readdirSync(join(other.agentDir, "cache/confined"), { recursive: true, encoding: "utf8" });
+  expect(own.filter((path) => path.endsWith(NODE))).toEqual([expect.stringMatching(/\/[0-9a-f]+-node\d+$/)]);
 });

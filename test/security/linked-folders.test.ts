@@ -1,5 +1,5 @@
 // Dotfile managers link ~/.pi, and some systems link /home or /tmp.
-import { cpSync, symlinkSync } from "node:fs";
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { addExtension } from "../support/agent.ts";
@@ -85,8 +85,7 @@ describe.each(SETUPS)("at the $level level on Node $node", ({ level, node }) => 
   test("a loose one loads there, where pi's own node_modules is a link too", async (context) => {
     const user = linkFolders(confine(context, new User(), level, node));
     const copy = join(user.root, "pi");
-    for (const part of ["package.json", "packages/cli/package.json", "packages/cli/bin", "packages/cli/dist"])
-      cpSync(join(CHECKOUT, part), join(copy, part), { recursive: true });
+    copyBuilt(["package.json", "packages/cli/package.json", "packages/cli/bin", "packages/cli/dist"], copy);
     symlinkSync(join(CHECKOUT, "node_modules"), join(copy, "node_modules"));
     user.bin = join(copy, "packages/cli/bin/pi.js");
     addLoose(user, CONFINED);

@@ -15,12 +15,23 @@ const env = Object.fromEntries(
 export const npmInstall = (args: string[], cwd: string) =>
   promisify(execFile)("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", ...args], { cwd, env });
 
+/** Copies parts of the checkout, without the code cache, which other tests are writing. */
+export function copyBuilt(paths: string[], folder: string): void {
+  const filter = (path: string) => !path.endsWith("/dist/code-cache");
+  for (const path of paths) cpSync(join(CHECKOUT, path), join(folder, path), { recursive: true, filter });
+}
+
 /** Packs the checkout as it is built, installs the tarball below `folder`, and returns the folder of its commands. */
 export async function installPacked(folder: string): Promise<string> {
   // A copy without the scripts, since `prepare` would build again under the other tests' feet.
   const { scripts: _, ...manifest } = JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8"));
   const copy = writeFiles(join(folder, "copy"), { "package.json": manifest });
-  for (const path of manifest.files) cpSync(join(CHECKOUT, path), join(copy, path), { recursive: true });
+  copyBuilt(
+    manifest.files.filter((path: string) => !path.startsWith("!")),
+    copy,
+  );
+  // As in a checkout that has been run.
+  writeFiles(copy, { "packages/cli/dist/code-cache/kept": "" });
   await promisify(execFile)("npm", ["pack", "--pack-destination", folder], { cwd: copy, env });
   const prefix = join(folder, "a prefix");
   await npmInstall(["-g", "--prefix", prefix, join(folder, `pi-market-${manifest.version}.tgz`)], folder);

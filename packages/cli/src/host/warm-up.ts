@@ -48,7 +48,10 @@ const SAMPLE = {
 
 async function loadSample(folder: string): Promise<void> {
   for (const [name, source] of Object.entries(SAMPLE)) writeFileSync(join(folder, name), source);
-  const factory = await moduleLoader({ cacheDir: folder, supplied: suppliedModules() })(join(folder, "index.ts"), folder);
+  const factory = await moduleLoader({ cacheDir: folder, supplied: suppliedModules() })(
+    join(folder, "index.ts"),
+    folder,
+  );
   await (factory as () => Promise<unknown>)();
 }
 

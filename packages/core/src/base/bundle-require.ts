@@ -13,8 +13,7 @@ type Packed = Record<string, (module: Module, require: (name: string) => unknown
 
 /** What a file of the bundle uses in place of `require`, which is Node's for `entry`. */
 export function bundleRequire(entry: Module, require: NodeJS.Require, packed: Packed = {}): NodeJS.Require {
-  function run(module: Module, name: string): void {
-    if (Object.hasOwn(packed, name)) return packed[name]?.(module, load);
+  function runFile(module: Module): void {
     const content = readFileSync(module.id);
     if (content.toString("latin1", 0, USES_IMPORT.length) === USES_IMPORT)
       (module as Module & { _compile(source: string, path: string): void })._compile(content.toString(), module.id);
@@ -28,7 +27,7 @@ export function bundleRequire(entry: Module, require: NodeJS.Require, packed: Pa
     const module = Object.assign(new Module(id), { filename: id, paths: entry.paths, require: load });
     require.cache[id] = module;
     try {
-      run(module, name);
+      (packed[name] ?? runFile)(module, load);
     } catch (error) {
       delete require.cache[id];
       throw error;

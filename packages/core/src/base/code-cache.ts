@@ -40,7 +40,8 @@ let writesShared = false;
 let isScheduled = false;
 
 function scheduleSave(): void {
-  if (isScheduled || !unsaved.some(({ sharedFile, privateFile }) => privateFile || (writesShared && sharedFile))) return;
+  if (isScheduled || !unsaved.some(({ sharedFile, privateFile }) => privateFile || (writesShared && sharedFile)))
+    return;
   isScheduled = true;
   process.once("exit", saveCode);
   setTimeout(saveCode, SAVE_AFTER_MS).unref();

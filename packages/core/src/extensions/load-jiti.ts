@@ -37,10 +37,13 @@ function builtinForJiti(id: string): unknown {
 export const loadJiti = once((): JitiParts => {
   const folder = jitiFolder(import.meta.url);
   // Babel is large, and is needed only where the compile cache misses.
-  const babel = once(() => loadCached({ path: join(folder, "dist/babel.cjs"), require: load, isSharedOnly: true }));
+  const babel = once(
+    () =>
+      loadCached({ path: join(folder, "dist/babel.cjs"), require: load, isSharedOnly: true }) as JitiParts["transform"],
+  );
   return {
     version: JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).version,
     createJiti: loadCached({ path: join(folder, "dist/jiti.cjs"), require: builtinForJiti }) as JitiParts["createJiti"],
-    transform: (input) => (babel() as JitiParts["transform"])(input),
+    transform: (input) => babel()(input),
   };
 });

@@ -11,7 +11,7 @@ const AMBIENT_VARIABLES = new RegExp(
     "CI|GITHUB_ACTIONS|GITLAB_CI|PATH(EXT)?|SHELL|COMSPEC|OSTYPE|USER(NAME)?|LOGNAME|TE?MP|EDITOR|VISUAL|PAGER",
     // Node reads this for each ES module.
     "WATCH_REPORT_DEPENDENCIES",
-    "DEBUG(_\\w+)?|(NODE|JITI)_\\w+|\\w+_PROXY",
+    "DEBUG(_\\w+)?|(NODE|JITI|BABEL)_\\w+|\\w+_PROXY",
   ].join("|")})$`,
   "i",
 );
