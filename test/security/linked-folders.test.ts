@@ -6,6 +6,7 @@ import { addExtension } from "../support/agent.ts";
 import { succeeds, useRegistry } from "../support/installing.ts";
 import { confine, SETUPS } from "../support/levels.ts";
 import { extensionPackage, libraryPackage } from "../support/packages.ts";
+import { copyBuilt } from "../support/packed.ts";
 import { startRpc } from "../support/rpc.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { CHECKOUT, User } from "../support/user.ts";
