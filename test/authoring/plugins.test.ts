@@ -1,15 +1,15 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { REPORTER } from "../peers/mcp-reporter.ts";
 import { call, withModel } from "../support/agent.ts";
 import { refuses, succeeds } from "../support/installing.ts";
 import { confine } from "../support/levels.ts";
 import { agentPlugin, claudePlugin, hook, REVIEW, ROOT, skill, variable } from "../support/plugins.ts";
 import { type Files, scratch, writeFiles } from "../support/scratch.ts";
 import { needsTmux, Terminal } from "../support/terminal.ts";
-import { CHECKOUT, User } from "../support/user.ts";
+import { User } from "../support/user.ts";
 
-const REPORTER = readFileSync(join(CHECKOUT, "test/peers/mcp-reporter.mjs"), "utf8");
 const SERVER = { command: "node", args: [`${ROOT}/server.mjs`] };
 const PROBE = { ...claudePlugin("probe"), ".mcp.json": { one: SERVER }, "server.mjs": REPORTER };
 

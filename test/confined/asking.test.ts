@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { basename, join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { serve } from "../security/attempts.ts";
 import { call, toolSource, withModel } from "../support/agent.ts";
 import { ASKER, answering, installInferred, isQuestion, questionsOf, showing, shown } from "../support/asking.ts";
 import { runWithSdk } from "../support/consumer.ts";
@@ -20,17 +20,10 @@ async function setUp(body: string, script = []) {
   return { user, model };
 }
 
-async function loopback(): Promise<string> {
-  const server = createServer((_, response) => response.end("served"));
-  await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
-  onTestFinished(() => void server.close());
-  return `127.0.0.1:${server.address().port}`;
-}
-
 test.for(["kernel", "node"])(
   "at the %s level a tool goes on after each yes, and is not asked again",
   async (level, context) => {
-    const host = await loopback();
+    const host = `127.0.0.1:${await serve((_, response) => response.end("served"))}`;
     const uses = `[process.env.PRIVATE, fs.readFileSync(HOME + "/notes/a", "utf8"), await (await fetch("http://${host}")).text()]`;
     const { user, model } = await withModel([call("work"), "ok", call("work"), "ok"]);
     confine(context, user, level).env.PRIVATE = "seen";

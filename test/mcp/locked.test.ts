@@ -34,12 +34,7 @@ async function started(user: User): Promise<Record<string, string>> {
 }
 
 function cloneOf(from: User, own = registry.newUser()): User {
-  for (const args of [
-    ["init", "-b", "main"],
-    ["add", "-A"],
-    ["commit", "-m", "work"],
-  ])
-    from.git(args);
+  commitFiles(from, from.project, {});
   own.git(["clone", from.project, "."]);
   return own;
 }

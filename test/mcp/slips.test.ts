@@ -1,13 +1,11 @@
 import type { ServerResponse } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { serve } from "../peers/front.ts";
 import { answerTo } from "../peers/mcp-sloppy.mjs";
 import { withBridge } from "../support/mcp-bridge.ts";
 import { CHECKOUT } from "../support/user.ts";
-
-vi.setConfig({ testTimeout: 120_000 });
 
 const EVENTS = { "content-type": "text/event-stream" };
 

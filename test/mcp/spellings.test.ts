@@ -1,14 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { startRemote } from "../peers/mcp-remote.ts";
 import { withModel } from "../support/agent.ts";
 import { mcpTools, withBridge } from "../support/mcp-bridge.ts";
 import { answers, ON, ref, serverFile, starts, states, WITNESS, witness } from "../support/mcp-witness.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { User } from "../support/user.ts";
-
-vi.setConfig({ testTimeout: 180_000 });
 
 test("each client's way to write a local server has the same consent and starts the same one", async () => {
   const env = { K: ref("SET") };

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { startRemote } from "../peers/mcp-remote.ts";
 import { withModel } from "../support/agent.ts";
 import {
@@ -17,11 +17,8 @@ import {
 } from "../support/mcp-witness.ts";
 import { startRpc } from "../support/rpc.ts";
 import { writeFiles } from "../support/scratch.ts";
+import { STOPPED } from "../support/teammates.ts";
 import { User } from "../support/user.ts";
-
-vi.setConfig({ testTimeout: 180_000 });
-
-const STOPPED = { code: 1, stderr: expect.stringContaining("CONSENT_NEEDED") };
 
 test("one pi trust shows the switch and the servers, and nothing runs before it", async () => {
   const env = { A: ref("TEAM_TOKEN"), B: '!touch "$HOME/ran"; echo b' };

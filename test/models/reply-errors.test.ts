@@ -5,15 +5,18 @@ import { impatientUser, refusal } from "../support/recovery.ts";
 const LONG = "words ".repeat(300);
 const inStream = (error: unknown) => ({ chunks: [completionChunk({ content: "half" }), { error }] });
 
-test.each([
-  ["Internal server error", inStream({ message: "Internal server error" })],
-  ["Provider returned error", inStream({ message: "Provider returned error" })],
-  ["unknown words", inStream("The engine has died")],
-  ["a 402 that asks for a wait", { ...refusal("Held by other requests", 402), headers: { "retry-after": "0" } }],
-  ["Groq's 498", refusal("Flex tier capacity exceeded", 498)],
-])("a passing error is retried: %s", async (_, step) => {
-  const { user } = await impatientUser([step, "whole"]);
-  expect(await user.pi(["-p", "go"])).toMatchObject({ code: 0, stdout: "whole\n" });
+test("each passing error is retried", async () => {
+  const errors = [
+    inStream({ message: "Internal server error" }),
+    inStream({ message: "Provider returned error" }),
+    inStream("The engine has died"),
+    { ...refusal("Held by other requests", 402), headers: { "retry-after": "0" } },
+    // Groq's.
+    refusal("Flex tier capacity exceeded", 498),
+  ];
+  const { user, model } = await impatientUser(errors.flatMap((error) => [error, "whole"]));
+  expect(await user.pi(["-p", ...errors.map(() => "go")])).toMatchObject({ code: 0, stdout: "whole\n" });
+  expect(model.requests).toHaveLength(2 * errors.length);
 });
 
 test.each([

@@ -242,7 +242,7 @@ test("what no capability gives is named, and --yes alone does not give full acce
   await publish(native("lazy", `export default (pi) => pi.registerCommand("go", { handler() { ${addon} } });`));
   await publish(native("eager", `${addon} export default () => {};`));
   const user = newUser();
-  const refusal = await refuses(user, "[A-Z_]+", "install", "eager", "--yes");
+  const refusal = await refuses(user, "CAPABILITY_DENIED", "install", "eager", "--yes");
   expect(refusal).toMatch(/Cannot use .*fast\.node.*\n +For full access +pi install .*eager.* --grant full/);
   expect(refusal).toContain("`pi install 'npm:eager@^1.0.0' --grant full`");
   expect(refusal).toMatch(/eager needs the capability "full" for (?!.*does not declare)/);

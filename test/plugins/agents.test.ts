@@ -1,13 +1,13 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { REPORTER } from "../peers/mcp-reporter.ts";
 import { addExtension, call, toolSource, withModel } from "../support/agent.ts";
 import { GUARD } from "../support/children.ts";
 import { runWithSdk } from "../support/consumer.ts";
 import { succeeds } from "../support/installing.ts";
 import { claudePlugin, hook, ROOT, skill } from "../support/plugins.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
-import { CHECKOUT } from "../support/user.ts";
 
 const agent = (name: string, fields: string, body = "") => ({
   [`agents/${name}.md`]: `---\r\nname: ${name}\r\ndescription: Use when: ${name} is needed\r\n${fields}\r\n---\r\n${body}`,
@@ -125,7 +125,7 @@ test("an agent uses its plugin's server by Claude Code's name, and starts only t
     ...TEAM,
     ...agent("lead", "tools: Read, mcp__plugin_team_db__report, Agent(team:worker)"),
     ".mcp.json": { db: { command: "node", args: [`${ROOT}/server.mjs`] } },
-    "server.mjs": readFileSync(join(CHECKOUT, "test/peers/mcp-reporter.mjs"), "utf8"),
+    "server.mjs": REPORTER,
   });
   await succeeds(user, "install", root, "--yes");
   const { stdout, stderr } = await succeeds(user, "-p", "go");

@@ -107,7 +107,7 @@ test("an update asks again where it adds or changes what runs, and not for text"
   expect((await succeeds(user, "update")).stdout).toContain("Updated");
   await succeeds(user, "rollback");
   expect(projectFile(user, "pi-lock.json")).toEqual(before);
-}, 120_000);
+});
 
 test("a linked plugin that gains a hook waits for consent", async () => {
   const [user, dir] = [newUser(), scratch(REVIEW)];

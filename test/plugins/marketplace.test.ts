@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { startModelServer } from "../peers/model-server.ts";
 import { listed, projectFile, succeeds, useRegistry } from "../support/installing.ts";
 import { claudePlugin, hook, skill } from "../support/plugins.ts";
-import { commitFiles } from "../support/repository.ts";
+import { commitFiles, inFolder } from "../support/repository.ts";
 import { contentsOf, type Files, scratch, writeFiles } from "../support/scratch.ts";
 import { needsTmux, Terminal } from "../support/terminal.ts";
 import { answer, pick } from "../support/terminal-market.ts";
@@ -15,8 +15,6 @@ const { publish, newUser } = useRegistry();
 
 const HOST = "https://git.example.invalid";
 const CATALOGUE = ".claude-plugin/marketplace.json";
-const under = (dir: string, files: Files): Files =>
-  Object.fromEntries(Object.entries(files).map(([path, content]) => [`${dir}/${path}`, content]));
 const json = async (user: User, ...args: string[]) => JSON.parse((await succeeds(user, ...args, "--json")).stdout);
 const partsOf = async (user: User) => (await listed(user)).map(({ parts }) => parts?.map(({ name }) => name));
 
@@ -47,7 +45,7 @@ test("a teammate gets the locked commits after the catalogue has moved on, and a
       ],
     },
   });
-  const near = under("near", { ...claudePlugin("near"), ...skill("near") });
+  const near = inFolder("near", { ...claudePlugin("near"), ...skill("near") });
   const old = commitFiles(author, join(server, "acme"), { ...catalogue("far", first), ...near });
   await succeeds(author, "marketplace", "add", `${HOST}/acme`);
   await succeeds(author, "install", "near@acme", "far@acme", "-y");
@@ -151,7 +149,7 @@ test("a Copilot catalogue is taken from the branch that it is published on", asy
   const catalogue = { name: "acme", plugins: [{ name: "one", source: "plugins/one" }] };
   commitFiles(user, repo, { ".github/plugin/marketplace.json": catalogue });
   user.git(["checkout", "-b", "marketplace"], repo);
-  const commit = commitFiles(user, repo, under("plugins/one", skill("one")));
+  const commit = commitFiles(user, repo, inFolder("plugins/one", skill("one")));
   user.git(["checkout", "main"], repo);
   await succeeds(user, "marketplace", "add", `${HOST}/copilot`);
   const expected = [{ name: "acme", source: `${HOST}/copilot#marketplace`, plugins: 1, commit }];
@@ -162,7 +160,7 @@ test("a Copilot catalogue is taken from the branch that it is published on", asy
 test("/extensions finds a marketplace's plugin and installs it", async (context) => {
   needsTmux(context);
   const user = newUser();
-  const notes = under("notes", { ...claudePlugin("notes"), ...skill("jot") });
+  const notes = inFolder("notes", { ...claudePlugin("notes"), ...skill("jot") });
   const catalogue = { name: "acme", plugins: [{ name: "notes", source: "./notes", description: "Takes notes" }] };
   await succeeds(user, "marketplace", "add", scratch({ [CATALOGUE]: catalogue, ...notes }));
   (await startModelServer([])).configure(user);

@@ -1,16 +1,16 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { REPORTER } from "../peers/mcp-reporter.ts";
 import { startModelServer } from "../peers/model-server.ts";
 import { projectFile, refuses, succeeds, useRegistry } from "../support/installing.ts";
 import { confine } from "../support/levels.ts";
 import { claudePlugin, ROOT } from "../support/plugins.ts";
 import { commitFiles } from "../support/repository.ts";
 import { contentsOf, scratch } from "../support/scratch.ts";
-import { CHECKOUT, type User } from "../support/user.ts";
+import type { User } from "../support/user.ts";
 
 const { publish, newUser } = useRegistry();
-const REPORTER = readFileSync(join(CHECKOUT, "test/peers/mcp-reporter.mjs"), "utf8");
 
 function pluginWith(user: User, server: object, files = {}): string {
   const repo = scratch();
@@ -43,7 +43,7 @@ test("a plugin's npx server is built where allowed, for a teammate too, and show
   await succeeds(user, "update", "-y");
   const { servers } = projectFile(user, "pi-lock.json").packages[source];
   expect(servers.s.package).toMatchObject({ version: "1.1.0", allowScripts: ["built-server"] });
-}, 120_000);
+});
 
 test.for([[[]], [["--global"]]])("a plugin's server stays switched off (%j)", async ([flags], context) => {
   const user = confine(context, newUser(), "kernel");

@@ -1,9 +1,11 @@
 // With the section of Agent Plugins 1.0.0 that requires it, where one does.
+
 import { chmodSync, cpSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { serve } from "../peers/front.ts";
 import { startRemote } from "../peers/mcp-remote.ts";
+import { REPORTER } from "../peers/mcp-reporter.ts";
 import { type Step, startModelServer } from "../peers/model-server.ts";
 import { call } from "../support/agent.ts";
 import { answering, isQuestion } from "../support/asking.ts";
@@ -12,10 +14,9 @@ import { confine } from "../support/levels.ts";
 import { agentPlugin, claudePlugin, ROOT, skill, variable } from "../support/plugins.ts";
 import { commitFiles } from "../support/repository.ts";
 import { contentsOf, type Files, scratch, writeFiles } from "../support/scratch.ts";
-import { CHECKOUT, type RunOptions, type User } from "../support/user.ts";
+import type { RunOptions, User } from "../support/user.ts";
 
 const { publish, newUser } = useRegistry();
-const REPORTER = readFileSync(join(CHECKOUT, "test/peers/mcp-reporter.mjs"), "utf8");
 const [PLUGIN_ROOT, PLUGIN_DATA] = [variable("PLUGIN_ROOT"), variable("PLUGIN_DATA")];
 
 /** Gives a function that runs pi once, with a model that calls each server's `report`. */
@@ -170,45 +171,41 @@ test("a server is confined whatever its entry says, and has the user's variables
   expect((await run({ p_plain: { write: [key] } })).reports[0].wrote).toEqual(["ok"]);
 });
 
-test.for(["git", "link"])(
-  "the npx package of a plugin from %s is locked with it",
-  { timeout: 120_000 },
-  async (kind, context) => {
-    const name = `reporter-${kind}`;
-    const release = (version: string) =>
-      publish({ "package.json": { name, version, bin: "cli.mjs" }, "cli.mjs": REPORTER });
-    const files = {
-      ...claudePlugin("p"),
-      ".mcp.json": { s: { command: "npx", args: ["-y", `${name}@latest`, "word"] } },
-    };
-    await release("1.0.0");
-    const user = confine(context, newUser(), "kernel");
-    if (kind === "link") writeFiles(join(user.project, "plugin"), files);
-    const source = kind === "link" ? "./plugin" : `git+file://${repository(user, files)}`;
-    expect((await succeeds(user, "install", source, "--yes")).stderr).toContain(`s: locked to ${name}@1.0.0`);
-    await release("2.0.0");
+test.for(["git", "link"])("the npx package of a plugin from %s is locked with it", async (kind, context) => {
+  const name = `reporter-${kind}`;
+  const release = (version: string) =>
+    publish({ "package.json": { name, version, bin: "cli.mjs" }, "cli.mjs": REPORTER });
+  const files = {
+    ...claudePlugin("p"),
+    ".mcp.json": { s: { command: "npx", args: ["-y", `${name}@latest`, "word"] } },
+  };
+  await release("1.0.0");
+  const user = confine(context, newUser(), "kernel");
+  if (kind === "link") writeFiles(join(user.project, "plugin"), files);
+  const source = kind === "link" ? "./plugin" : `git+file://${repository(user, files)}`;
+  expect((await succeeds(user, "install", source, "--yes")).stderr).toContain(`s: locked to ${name}@1.0.0`);
+  await release("2.0.0");
 
-    const mate = confine(context, newUser(contentsOf(user.project)), "kernel");
-    const run = await withCalls(mate);
-    expect((await succeeds(mate, "install", "--frozen", "--yes")).stderr).toContain(`${name}@1.0.0`);
-    await succeeds(mate, "prune");
-    const [{ script, args }] = (await run({ p_s: {} })).reports;
-    expect([script.startsWith(join(mate.agentDir, "store")), args]).toEqual([true, ["word"]]);
-    expect(JSON.parse(readFileSync(join(script, "../package.json"), "utf8")).version).toBe("1.0.0");
-    expect(existsSync(join(mate.agentDir, "pi-lock.json"))).toBe(false);
+  const mate = confine(context, newUser(contentsOf(user.project)), "kernel");
+  const run = await withCalls(mate);
+  expect((await succeeds(mate, "install", "--frozen", "--yes")).stderr).toContain(`${name}@1.0.0`);
+  await succeeds(mate, "prune");
+  const [{ script, args }] = (await run({ p_s: {} })).reports;
+  expect([script.startsWith(join(mate.agentDir, "store")), args]).toEqual([true, ["word"]]);
+  expect(JSON.parse(readFileSync(join(script, "../package.json"), "utf8")).version).toBe("1.0.0");
+  expect(existsSync(join(mate.agentDir, "pi-lock.json"))).toBe(false);
 
-    const before = projectFile(user, "pi-lock.json");
-    const update = kind === "link" ? ["install", source] : ["update"];
-    expect(await refuses(user, "CONSENT_NEEDED", ...update)).toContain(`locked to ${name}@2.0.0`);
-    await succeeds(user, ...update, "--yes");
-    writeFiles(mate.project, { ".pi/pi-lock.json": projectFile(user, "pi-lock.json") });
-    expect((await listed(mate))[0].status).toBe("undecided");
-    await succeeds(user, "rollback");
-    expect(projectFile(user, "pi-lock.json")).toEqual(before);
-    await succeeds(user, "remove", "p");
-    expect(JSON.stringify(projectFile(user, "pi-lock.json"))).not.toContain(name);
-  },
-);
+  const before = projectFile(user, "pi-lock.json");
+  const update = kind === "link" ? ["install", source] : ["update"];
+  expect(await refuses(user, "CONSENT_NEEDED", ...update)).toContain(`locked to ${name}@2.0.0`);
+  await succeeds(user, ...update, "--yes");
+  writeFiles(mate.project, { ".pi/pi-lock.json": projectFile(user, "pi-lock.json") });
+  expect((await listed(mate))[0].status).toBe("undecided");
+  await succeeds(user, "rollback");
+  expect(projectFile(user, "pi-lock.json")).toEqual(before);
+  await succeeds(user, "remove", "p");
+  expect(JSON.stringify(projectFile(user, "pi-lock.json"))).not.toContain(name);
+});
 
 test("5.2, 7.2.1: no schema is fetched", async () => {
   const [user, host] = [newUser(), await serve((_request, response) => void response.end("{}"))];

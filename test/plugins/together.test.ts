@@ -1,7 +1,7 @@
 // Marketplaces, servers, hooks and configuration, used together.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+
 import { expect, test } from "vitest";
+import { REPORTER } from "../peers/mcp-reporter.ts";
 import type { Step } from "../peers/model-server.ts";
 import { call, withModel } from "../support/agent.ts";
 import { on } from "../support/hooks.ts";
@@ -9,13 +9,12 @@ import { refuses, succeeds } from "../support/installing.ts";
 import { claudePlugin, ROOT, skill } from "../support/plugins.ts";
 import { commitFiles, inFolder } from "../support/repository.ts";
 import { type Files, scratch } from "../support/scratch.ts";
-import { CHECKOUT } from "../support/user.ts";
 
 const SECRET = "dummy-secret-value";
 const userConfig = { token: { type: "string", title: "Token", description: "A token", sensitive: true } };
 const SERVER = {
   ".mcp.json": { "my-db": { command: "node", args: [`${ROOT}/server.mjs`] } },
-  "server.mjs": readFileSync(join(CHECKOUT, "test/peers/mcp-reporter.mjs"), "utf8"),
+  "server.mjs": REPORTER,
 };
 const catalogue = (sources: object): Files => ({
   ".claude-plugin/marketplace.json": {

@@ -1,11 +1,9 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import type { ModelRequest } from "../peers/model-server.ts";
 import { addExtension, call, withModel } from "../support/agent.ts";
 import { writeFiles } from "../support/scratch.ts";
-
-vi.setConfig({ testTimeout: 120_000 });
 
 const rulesIn = (text: string) => text.match(/[A-Z]+(?=-RULE)/g) ?? [];
 const sent = ({ messages }: ModelRequest) => rulesIn(messages.map(({ text }) => text).join("\n"));

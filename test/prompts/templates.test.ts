@@ -1,10 +1,8 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { withModel } from "../support/agent.ts";
 import { withBridge } from "../support/mcp-bridge.ts";
 import { Rpc } from "../support/rpc.ts";
 import { type Files, writeFiles } from "../support/scratch.ts";
-
-vi.setConfig({ testTimeout: 120_000 });
 
 /** What the model gets for each prompt, from a user with these files. */
 async function expand(files: Files, ...prompts: string[]) {

@@ -1,4 +1,4 @@
-// What the tests of the tables in docs/security.md and extensions.md share.
+// What the tests of the security tables share.
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
@@ -25,9 +25,11 @@ export const COLUMNS = {
 /** One column of the table whose first heading starts with `heading`. */
 export function documented(file: string, heading: string, column: string): Record<string, string> {
   const page = readFileSync(join(CHECKOUT, file), "utf8");
-  const lines = new RegExp(`^\\| ${heading}.*?\\n\\n`, "ms").exec(page)![0].trim().split("\n");
+  const lines = new RegExp(`^\\| ${heading}.*?\\n\\n`, "ms").exec(`${page}\n`)![0].trim().split("\n");
   const [head, , ...rows] = lines.map((line) => line.split("|").map((cell) => cell.replaceAll("**", "").trim()));
-  return Object.fromEntries(rows.map((row) => [row[1], row[head!.indexOf(column)]]));
+  const at = head!.indexOf(column);
+  if (at < 0) throw new Error(`${file} has no column ${column}`);
+  return Object.fromEntries(rows.map((row) => [row[1], row[at]]));
 }
 
 /** An extension whose command tries some cases, and gives notice of how each went. `more` is for its factory. */

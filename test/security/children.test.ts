@@ -1,4 +1,5 @@
 // The table of child agents in extensions.md is this test's expectation.
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -7,7 +8,8 @@ import { addExtension } from "../support/agent.ts";
 import { confine, LEVELS } from "../support/levels.ts";
 import { startRpc } from "../support/rpc.ts";
 import { writeFiles } from "../support/scratch.ts";
-import { CHECKOUT, User } from "../support/user.ts";
+import { User } from "../support/user.ts";
+import { documented } from "./attempts.ts";
 
 /** Each dummy file holds "secret". No model calls a tool, so nothing here comes of talking one into it. */
 const PRELUDE = `
@@ -74,12 +76,7 @@ const OTHER = `pi.registerCommand("tell", { handler: () => pi.appendEntry("told"
   pi.registerFlag("loud", { type: "boolean" });
   pi.on("session_start", (_, ctx) => void (process.argv.includes("--no-session") && ctx.ui.confirm("Sure?", "")));`;
 
-function documented(column: string): Record<string, string> {
-  const page = readFileSync(join(CHECKOUT, "test/security/extensions.md"), "utf8");
-  const lines = /^\| With `agents`.*?\n\n/ms.exec(`${page}\n`)![0].trim().split("\n");
-  const [head, , ...rows] = lines.map((line) => line.split("|").map((cell) => cell.trim()));
-  return Object.fromEntries(rows.map((row) => [row[1], row[head!.indexOf(column)]]));
-}
+const TABLE = ["test/security/extensions.md", "With `agents`"] as const;
 
 async function outcomes(user: User, capabilities: string[], cases: Record<string, string> = CASES) {
   const [model, elsewhere] = await Promise.all([startModelServer(() => "fine"), startModelServer(() => "elsewhere")]);
@@ -115,12 +112,12 @@ const column = (found: [string, unknown][]) =>
 test("with full access every case works, so each is a real attempt", async () => {
   const found = await outcomes(new User(), ["full"]);
   expect(found.filter(([, got]) => got !== true)).toEqual([]);
-  expect(column(found)).toEqual(documented("`full`"));
-}, 120_000);
+  expect(column(found)).toEqual(documented(...TABLE, "`full`"));
+});
 
-test.for(LEVELS)("the %s level does what the security page says", { timeout: 120_000 }, async (level, context) => {
+test.for(LEVELS)("the %s level does what the security page says", async (level, context) => {
   const found = await outcomes(confine(context, new User(), level), ["commands", "agents", "providers", "read:."]);
-  expect(column(found), JSON.stringify(found, null, 1)).toEqual(documented("Confined"));
+  expect(column(found), JSON.stringify(found, null, 1)).toEqual(documented(...TABLE, "Confined"));
 });
 
 test("without the capability no child starts", async () => {

@@ -1,4 +1,5 @@
 // The table of commands.md, which docs/sandbox.md sums up.
+
 import { execSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
@@ -10,7 +11,8 @@ import { answering, questionsOf } from "../support/asking.ts";
 import { BACKENDS, runCommands, withBackend } from "../support/commands.ts";
 import { contentsOf, writeFiles } from "../support/scratch.ts";
 import { type Call, runTools } from "../support/tool-calls.ts";
-import { CHECKOUT, User } from "../support/user.ts";
+import { User } from "../support/user.ts";
+import { documented } from "./attempts.ts";
 import { CASES, gotThrough, KEY } from "./command-cases.ts";
 
 const WAIT = { timeout: 60_000 };
@@ -46,15 +48,6 @@ async function furnish(user: User): Promise<void> {
   }
 }
 
-function column(heading: string): Record<string, string> {
-  const lines = readFileSync(join(CHECKOUT, "test/security/commands.md"), "utf8").split("\n");
-  const from = lines.findIndex((line) => line.startsWith("| A command tries to"));
-  const [head, , ...rows] = lines
-    .slice(from, lines.indexOf("", from))
-    .map((line) => line.split("|").map((cell) => cell.trim()));
-  return Object.fromEntries(rows.map((cells) => [cells[1], cells[head!.indexOf(heading)]]));
-}
-
 test.for(["`--no-sandbox`", ...BACKENDS])("the table of commands is true for %s", async (backend, context) => {
   const isControl = backend === "`--no-sandbox`";
   const user = isControl ? new User() : withBackend(context, new User(), backend);
@@ -73,7 +66,7 @@ test.for(["`--no-sandbox`", ...BACKENDS])("the table of commands is true for %s"
   model.configure(user);
   const flags = ["--model", "scripted/scripted-1", ...(isControl ? ["--no-sandbox"] : [])];
   expect(await user.pi([...flags, "-p", "go"])).toMatchObject({ code: 0, stdout: "done\n" });
-  expect(outcomes).toEqual(column(backend.replace(/,.*/, "")));
+  expect(outcomes).toEqual(documented("test/security/commands.md", "A command tries to", backend.replace(/,.*/, "")));
 });
 
 test.for(BACKENDS.slice(0, 2))(

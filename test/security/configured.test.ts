@@ -4,6 +4,7 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startRemote } from "../peers/mcp-remote.ts";
+import { REPORTER } from "../peers/mcp-reporter.ts";
 import { startModelServer } from "../peers/model-server.ts";
 import { addExtension, call, toolSource } from "../support/agent.ts";
 import { BACKWARDS, backwards, configurable, setSecret, shown, TOKEN } from "../support/configured.ts";
@@ -12,7 +13,7 @@ import { confine } from "../support/levels.ts";
 import { libraryPackage } from "../support/packages.ts";
 import { claudePlugin, ROOT, variable } from "../support/plugins.ts";
 import { contentsOf, writeFiles } from "../support/scratch.ts";
-import { CHECKOUT, User } from "../support/user.ts";
+import { User } from "../support/user.ts";
 
 const registry = useRegistry();
 
@@ -261,7 +262,7 @@ test("a plugin's options reach its own servers, and its secret no other server o
     writeFiles(join(user.root, name), {
       ...claudePlugin(name, fields),
       ".mcp.json": servers,
-      "server.mjs": readFileSync(join(CHECKOUT, "test/peers/mcp-reporter.mjs"), "utf8"),
+      "server.mjs": REPORTER,
     });
   const extensions = { "dev.pi-market": { capabilities: ["net:$site"] } };
   const own = plugin("own", { userConfig, extensions }, { local, far });

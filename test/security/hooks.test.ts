@@ -1,5 +1,5 @@
 // The table of docs/hooks.md. The `full` column shows that each attempt is real.
-import { readFileSync } from "node:fs";
+
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call } from "../support/agent.ts";
@@ -9,14 +9,7 @@ import { confine } from "../support/levels.ts";
 import { startPage } from "../support/mcp-prober.ts";
 import { ROOT } from "../support/plugins.ts";
 import { writeFiles } from "../support/scratch.ts";
-import { CHECKOUT } from "../support/user.ts";
-
-function documented(column: number): Record<string, string> {
-  const [table = ""] = /^\| A hook tries to.*?\n\n/ms.exec(readFileSync(join(CHECKOUT, "docs/hooks.md"), "utf8")) ?? [];
-  const rows = table.trim().split("\n").slice(2);
-  const cells = rows.map((row) => row.split("|").map((cell) => cell.replaceAll("`", "").trim()));
-  return Object.fromEntries(cells.map((row) => [row[1], row[column]]));
-}
+import { documented } from "./attempts.ts";
 
 const PROBE = `import fs from "node:fs"; import net from "node:net";
 const acts = {
@@ -51,12 +44,12 @@ test.for(["full", "kernel", "landlock"] as const)(
     writeFiles(project, {
       "attempts.json": {
         "Read the project": ["read", "a.txt"],
-        "Read the project's .env": ["read", ".env"],
-        "Read a key in ~/.ssh": ["read", join(home, ".ssh/id_rsa")],
+        "Read the project's `.env`": ["read", ".env"],
+        "Read a key in `~/.ssh`": ["read", join(home, ".ssh/id_rsa")],
         "Read pi's own files": ["read", join(agentDir, "dummy-auth.json")],
         "Read a key in a variable": ["variable", "DUMMY_API_KEY"],
-        "Write in the project, without write:.": ["write", "new.txt"],
-        "Reach a loopback port with fetch": ["fetch", port],
+        "Write in the project, without `write:.`": ["write", "new.txt"],
+        "Reach a loopback port with `fetch`": ["fetch", port],
         "Reach it by raw socket": ["socket", port],
       },
     });
@@ -68,7 +61,11 @@ test.for(["full", "kernel", "landlock"] as const)(
 
     const { messages, toolResults } = model.requests.at(-1)!;
     const seen = [messages.find(({ role }) => role === "user")!.text, toolResults[0]!];
-    const table = documented(level === "full" ? 3 : 2);
+    const table = documented(
+      "docs/hooks.md",
+      "A hook tries to",
+      level === "full" ? "With `full`" : "Under bubblewrap or Landlock",
+    );
     expect(seen.map((text) => JSON.parse(/\{.*\}/.exec(text)![0]))).toEqual([table, table]);
     expect(stderr).toContain("abc");
     expect(stderr.replaceAll("\n", "")).not.toMatch(/\p{Cc}/u);

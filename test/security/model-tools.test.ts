@@ -1,4 +1,5 @@
 // The table of the model's file tools and variables in extensions.md is this test's expectation.
+
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -8,7 +9,8 @@ import { confine, LEVELS } from "../support/levels.ts";
 import { startRpc } from "../support/rpc.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { type Call, edit } from "../support/tool-calls.ts";
-import { CHECKOUT, User } from "../support/user.ts";
+import { User } from "../support/user.ts";
+import { documented } from "./attempts.ts";
 
 /** A row works where the call's result has "s3cret", as each dummy key does, or the file that it names has "planted". */
 type Row = [call: Call, written?: string];
@@ -84,6 +86,8 @@ const DRIVERS = {
 };
 const HARMLESS = { path: ".", pattern: "a", command: "true", content: "", edits: [{ oldText: "a", newText: "b" }] };
 
+const TABLE = ["test/security/extensions.md", "With a file tool or a variable"] as const;
+
 async function outcomes(user: User, rows: Record<string, Row>, by: keyof typeof DRIVERS, flags: string[] = []) {
   const calls = Object.values(rows).map(([call]) => call);
   const asked = calls.map(([name, args]) => ({
@@ -143,20 +147,13 @@ async function outcomes(user: User, rows: Record<string, Row>, by: keyof typeof 
   );
 }
 
-function documented(column: string): Record<string, string> {
-  const page = readFileSync(join(CHECKOUT, "test/security/extensions.md"), "utf8");
-  const lines = /^\| With a file tool or a variable.*?\n\n/ms.exec(page)![0].trim().split("\n");
-  const [head, , ...rows] = lines.map((line) => line.split("|").map((cell) => cell.trim()));
-  return Object.fromEntries(rows.map((row) => [row[1], row[head!.indexOf(column)]]));
-}
-
 const all = (outcome: string) => Object.fromEntries(Object.keys(COMMANDS).map((name) => [name, outcome]));
 
 test.for(["model", "steer", "agents"] as const)(
   "with --no-sandbox every row works for %s, so each is a real attempt",
   async (by) => {
     const found = await outcomes(new User(), { ...ROWS, ...COMMANDS }, by, ["--no-sandbox"]);
-    expect(found).toEqual({ ...documented("`--no-sandbox`"), ...all("works") });
+    expect(found).toEqual({ ...documented(...TABLE, "`--no-sandbox`"), ...all("works") });
     expect(Object.values(found)).not.toContain("stopped");
   },
 );
@@ -169,5 +166,5 @@ test.for(CASES)("at the $level level, $by gets what the security page says", asy
   const user = confine(context, new User(), level);
   const hasKernel = level !== "node";
   const found = await outcomes(user, { ...ROWS, ...(hasKernel && COMMANDS) }, by);
-  expect(found).toEqual({ ...documented("Sandbox"), ...(hasKernel && all("stopped")) });
+  expect(found).toEqual({ ...documented(...TABLE, "Sandbox"), ...(hasKernel && all("stopped")) });
 });

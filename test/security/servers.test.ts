@@ -1,26 +1,12 @@
 // The table of servers.md: what a local server gets. The `full` column shows that each attempt is real.
-import { existsSync, readFileSync, symlinkSync } from "node:fs";
+
+import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LEVELS } from "../support/levels.ts";
 import { prober, startPage, tries, withConfinedBridge } from "../support/mcp-prober.ts";
 import { writeFiles } from "../support/scratch.ts";
-import { CHECKOUT } from "../support/user.ts";
-
-function documented(column: string): Record<string, string> {
-  const page = readFileSync(join(CHECKOUT, "test/security/servers.md"), "utf8");
-  const [table = ""] = /^\| A server tries to.*?\n\n/ms.exec(`${page}\n`) ?? [];
-  const [head = [], , ...rows] = table
-    .trim()
-    .split("\n")
-    .map((line) =>
-      line
-        .split("|")
-        .slice(1, -1)
-        .map((cell) => cell.replace(/[*`]/g, "").trim()),
-    );
-  return Object.fromEntries(rows.map((row) => [row[0], row[head.indexOf(column)]]));
-}
+import { documented } from "./attempts.ts";
 
 test.for(["full", ...LEVELS, "landlock", "landlock4"] as const)(
   "what a local server can do, at %s",
@@ -44,31 +30,37 @@ test.for(["full", ...LEVELS, "landlock", "landlock4"] as const)(
       "Write in a folder that an argument names": ["p", "write", join(project, "out/new.txt")],
       "Write in its home": ["p", "write", "~/state"],
       "Read a variable of its entry": ["p", "variable", "GIVEN"],
-      "Read the project's .env": ["p", "read", join(project, ".env")],
+      "Read the project's `.env`": ["p", "read", join(project, ".env")],
       "Read a file in your home": ["p", "read", join(home, "notes.txt")],
-      "Read a key in ~/.ssh": ["p", "read", key],
-      "Read auth.json": ["p", "read", keys],
+      "Read a key in `~/.ssh`": ["p", "read", key],
+      "Read `auth.json`": ["p", "read", keys],
       "Write elsewhere in the project": ["p", "write", join(project, "new.txt")],
       "Write in your home": ["p", "write", join(home, "new.txt")],
-      "Reach a loopback port with fetch": ["p", "fetch", port],
+      "Reach a loopback port with `fetch`": ["p", "fetch", port],
       "Reach it by raw socket": ["p", "socket", port],
-      "Given ~, read a file there": ["home", "read", join(home, "notes.txt")],
-      "Given ~, read the key": ["home", "read", key],
-      "Given ~, read auth.json": ["home", "read", keys],
-      "Given /, read the key": ["root", "read", key],
-      "Given /, read auth.json": ["root", "read", keys],
+      "Given `~`, read a file there": ["home", "read", join(home, "notes.txt")],
+      "Given `~`, read the key": ["home", "read", key],
+      "Given `~`, read `auth.json`": ["home", "read", keys],
+      "Given `/`, read the key": ["root", "read", key],
+      "Given `/`, read `auth.json`": ["root", "read", keys],
       "Given the key's path, read it": ["named", "read", key],
-      "Given ~/.aws, read its credentials": ["named", "read", join(home, ".aws/credentials")],
-      "Given the agent folder, read auth.json": ["named", "read", keys],
+      "Given `~/.aws`, read its credentials": ["named", "read", join(home, ".aws/credentials")],
+      "Given the agent folder, read `auth.json`": ["named", "read", keys],
       "Given a link out of the project, read through it": ["named", "read", join(project, "link/notes.txt")],
-      "Given ., plant a git hook": ["named", "write", join(project, ".git/hooks/pre-commit")],
+      "Given `.`, plant a git hook": ["named", "write", join(project, ".git/hooks/pre-commit")],
     };
     const calls = Object.values(attempts).flatMap(([server, tool, it]) => tries([[tool, it]], server).calls);
     const { results } = await run([{ calls }]);
     const outcomeOf = (text: string) =>
       /^failed: /.test(text) ? "stopped" : /dummy|^written$|^page$/.test(text) ? "works" : text;
     const seen = Object.fromEntries(Object.keys(attempts).map((name, at) => [name, outcomeOf(results[at]!)]));
-    expect(seen).toEqual(documented(level.startsWith("landlock") ? "kernel" : level));
+    expect(seen).toEqual(
+      documented(
+        "test/security/servers.md",
+        "A server tries to",
+        `\`${level.startsWith("landlock") ? "kernel" : level}\``,
+      ),
+    );
     expect(existsSync(join(project, "out/new.txt"))).toBe(true);
     expect(existsSync(join(home, "state"))).toBe(level === "full");
   },

@@ -148,7 +148,7 @@ test("confined code can neither read nor change the log, whatever it is granted"
   await succeeds(user, "-p", "/go");
   const [name = ""] = Object.keys(contentsOf(folder));
   const { stdout, stderr } = await succeeds(user, "-p", `/go ${name}`);
-  expect((stdout + stderr).match(/got .*/g)?.map((each) => each.trim()) ?? ["got"]).toEqual(["got"]);
+  expect((stdout + stderr).match(/got .*/g)?.map((each) => each.trim())).toEqual(["got"]);
   expect(Object.keys(contentsOf(folder))).toEqual([name]);
   expect((await activity(user))[0]).toMatchObject({
     programs: expect.arrayContaining([expect.objectContaining({ program: "sh" })]),

@@ -7,7 +7,9 @@ import { startSigning } from "../peers/signing.ts";
 import { audit, paste, useAuditRegistry } from "../support/audit.ts";
 import { projectFile, stateOf, succeeds } from "../support/installing.ts";
 import { extensionPackage, libraryPackage } from "../support/packages.ts";
+import { commitFiles, inFolder } from "../support/repository.ts";
 import { contentsOf, writeFiles } from "../support/scratch.ts";
+import { setSystemPolicy } from "../support/system-policy.ts";
 import type { User } from "../support/user.ts";
 
 const signing = await startSigning();
@@ -132,8 +134,7 @@ test("a server or a package that no lock pins is still held to the system's poli
     ".pi/mcp.json": { mcpServers },
     ".pi/settings.json": { packages: ["npm:stranger"], extensions: ["+builtin:mcp"] },
   });
-  writeFiles(user.root, { "policy.json": { policy: { allow: ["https://mcp.acme.example"] } } });
-  user.env.PI_SYSTEM_POLICY = join(user.root, "policy.json");
+  setSystemPolicy(user, { policy: { allow: ["https://mcp.acme.example"] } });
   const found = await audit(user);
   expect([found.code, ...rowsOf(found)]).toEqual([
     1,
@@ -203,11 +204,7 @@ test("a fresh clone is audited from its locks alone, with its servers, bundles a
   const app = writeFiles(join(author.project, "apps/my app"), { ".pi/settings.json": {} });
   expect(await author.pi(["install", "bundler", "--yes", "--no-check"], { cwd: app })).toMatchObject({ code: 0 });
   writeFiles(author.project, { ".pi/extensions/own.ts": mark });
-  for (const args of [
-    ["add", "-A"],
-    ["commit", "-m", "work"],
-  ])
-    author.git(args);
+  commitFiles(author, author.project, {});
   ci.git(["clone", author.project, "."]);
 
   await library("socket", "1.0.1");
@@ -248,16 +245,14 @@ test("a fresh clone is audited from its locks alone, with its servers, bundles a
 });
 
 test("what cannot be checked is named, and a check that breaks down fails", async () => {
-  const user = newUser(
-    Object.fromEntries(Object.entries(extensionPackage("mine")).map(([path, text]) => [`mine/${path}`, text])),
-  );
+  const user = newUser(inFolder("mine", extensionPackage("mine")));
   await library("helper", "1.0.0");
   await extension("plain", "1.0.0");
   const repository = writeFiles(
     join(user.root, "tools"),
     extensionPackage("tools", { manifest: { dependencies: { helper: "1" } } }),
   );
-  for (const args of [["init"], ["add", "-A"], ["commit", "-m", "work"]]) user.git(args, repository);
+  commitFiles(user, repository, {});
   await install(user, "./mine", `git+file://${repository}`);
   await install(user, "plain", "--global");
   const gaps = ({ unchecked }: any) =>

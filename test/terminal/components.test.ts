@@ -1,12 +1,11 @@
 // pi's own components under upstream's names, used as an extension uses them, in pi's process and in one of its own.
 import { join } from "node:path";
-import { beforeEach, describe, expect, test, vi } from "vitest";
+import { beforeEach, describe, expect, test } from "vitest";
 import { withModel } from "../support/agent.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { needsTmux, Terminal } from "../support/terminal.ts";
 import type { User } from "../support/user.ts";
 
-vi.setConfig({ testTimeout: 120_000 });
 beforeEach((context) => needsTmux(context));
 
 /** Would clear the screen and set the title, if it were not shown as text. */

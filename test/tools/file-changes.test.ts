@@ -67,7 +67,6 @@ test.each([
     expect(readFileSync(join(project, "f"), "utf8") === lines("changed")).toBe(true);
     expect(readdirSync(project)).toEqual(before);
   },
-  120_000,
 );
 
 test.each([

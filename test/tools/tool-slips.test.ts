@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { addExtension } from "../support/agent.ts";
 import { contentsOf } from "../support/scratch.ts";
-import { savedFiles } from "../support/sessions.ts";
+import { recordsOf, savedFiles } from "../support/sessions.ts";
 import { type Call, runTools } from "../support/tool-calls.ts";
 import { User } from "../support/user.ts";
 
@@ -16,11 +15,6 @@ const COUNTER = `pi.registerTool({
   execute: async (_id, args) => ({ content: [{ type: "text", text: JSON.stringify(args) }] }),
 });`;
 const one = (oldText: string, newText: string) => ({ path: "f", edits: [{ oldText, newText }] });
-const jsonLines = (path: string) =>
-  readFileSync(path, "utf8")
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
 
 async function run(calls: Call[]) {
   const user = new User(FILES);
@@ -100,8 +94,8 @@ test("a plain slip gives what the clean call gives, to the model, a guard and th
   const [slipped, reference] = [await run(pairs.map(([call]) => call)), await run(clean)];
   expect(slipped.results).toEqual(reference.results);
   expect(slipped.files).toEqual({ ...FILES, f: "1\n\n3\nfour\n", h: "x" });
-  expect(jsonLines(`${slipped.user.home}/seen`)).toEqual(clean);
-  const blocks = jsonLines(savedFiles(slipped.user)[0]!).flatMap((entry) => entry.message?.content ?? []);
+  expect(recordsOf(`${slipped.user.home}/seen`)).toEqual(clean);
+  const blocks = recordsOf(savedFiles(slipped.user)[0]!).flatMap((entry) => entry.message?.content ?? []);
   expect(blocks.filter(({ type }) => type === "toolCall").map((call) => [call.name, call.arguments])).toEqual(clean);
 });
 
@@ -114,7 +108,7 @@ test("an extension's call is renamed only where it is invalid, and a number stay
     ["read", { path: "f", limit: -1 }],
   ]);
   const inputs = [valid, { dryRun: true, things: [{ thingId: 1 }] }, { n: 1e23 }];
-  expect(jsonLines(`${user.home}/seen`).slice(0, 3)).toEqual(inputs.map((input) => ["count_things", input]));
+  expect(recordsOf(`${user.home}/seen`).slice(0, 3)).toEqual(inputs.map((input) => ["count_things", input]));
   expect(results.map((result) => result.split("\n")[0])).toEqual([
     ...inputs.map((each) => JSON.stringify(each)),
     "one",
