@@ -82,10 +82,12 @@ test("a failure names the file or variable that is withheld, and its command men
     ["variable", "TOOL_TOKEN"],
     ["write", join(out, "a.txt")],
     ["read", join(user.project, "absent")],
+    ["read", join(writeFiles(user.project, { note: "Example: set TOOL_TOKEN" }), "note")],
   ]);
   const grants = (await run([step])).results.map((text) => /`pi grant mcp:p '?(\S+?)'?`/.exec(text)?.[1]);
   expect(grants.slice(0, 3)).toEqual(["read:~/.config/tool/rc", "env:TOOL_TOKEN", `write:${out}`]);
-  expect(grants[3]).toBeUndefined();
+  // Neither what is absent nor an ordinary result that names a variable is a refusal.
+  expect(grants.slice(3)).toEqual([undefined, undefined]);
   expect((await user.pi(["doctor"])).stdout).toMatch(
     /Local servers\n {2}mcp:p +read:\. \(confinement: kernel\).*pi grant mcp:p env:TOOL_TOKEN/s,
   );

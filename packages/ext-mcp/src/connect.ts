@@ -57,7 +57,7 @@ function startProgram(
 function withLacks(result: CallToolResult, args: object, process: ServerProcess): CallToolResult {
   const text = (result.content ?? []).flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
   // Many servers report a failure as an ordinary result.
-  const failed = result.isError || /^.{0,40}\b(error|failed|E[A-Z]{4,})\b/i.test(text);
+  const failed = result.isError || /^.{0,40}\b([Ee]rror|[Ff]ailed|FAILED|E[A-Z]{4,})\b/.test(text);
   const paths = Object.values(args).filter((each) => typeof each === "string" && /^[~./][^\n]*$/.test(each));
   const lacks = process.lacks(failed ? text : "", paths);
   if (lacks.length === 0) return result;
