@@ -95,7 +95,12 @@ test.for(BACKENDS.slice(0, 2))(
       "shared.js": "",
     };
     const user = withBackend(context, new User(code), backend);
-    const settings = { packages: [join(user.project, "tool")], extensions: [join(user.project, "loose.js")] };
+    const { confinement } = JSON.parse(readFileSync(join(user.agentDir, "settings.json"), "utf8"));
+    const settings = {
+      confinement,
+      packages: [join(user.project, "tool")],
+      extensions: [join(user.project, "loose.js")],
+    };
     writeFiles(user.agentDir, { "settings.json": settings });
     const plant = "for each in tool/* tool/new.js *.js notes; do echo x >>$each; done; mv tool old";
     // What this run leaves out, the next one loads.
@@ -106,6 +111,11 @@ test.for(BACKENDS.slice(0, 2))(
       cwd: join(user.project, "tool"),
     });
     expect(refusal).toContain("is a global extension's code");
+
+    writeFiles(user.agentDir, { "settings.json": { ...settings, sandbox: { write: ["tool"] } } });
+    expect(await runTools(user, [["write", { path: "tool/new.js", content: "" }]])).toEqual([
+      expect.stringMatching(/^Wrote/),
+    ]);
   },
 );
 

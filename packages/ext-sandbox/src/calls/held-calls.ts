@@ -79,8 +79,10 @@ export function holdCalls(pi: ExtensionAPI, host: BuiltinSessionHost): HeldCalls
   const logRefusal = (target: string): void => host.logActivity(TOOLS, { kind: "refused", target });
   const isHeld = async (): Promise<boolean> => (await sandboxBackend(host.locations, settings)).backend !== undefined;
 
-  const findGlobalCode = once(() => host.globalCode());
-  const policyFor = (keys: ModelKeys, globalCode: string[]): Policy =>
+  let globalCode: string[] | undefined;
+  // A failure is not kept: the user may be in the midst of editing their settings.
+  const findGlobalCode = async (): Promise<string[]> => (globalCode ??= await host.globalCode());
+  const policyFor = (keys: ModelKeys): Policy =>
     createPolicy(host.rootLocations, inForce(keys), {
       child: host.locations,
       keys,
@@ -96,7 +98,7 @@ export function holdCalls(pi: ExtensionAPI, host: BuiltinSessionHost): HeldCalls
     if (!recent || WRITERS.includes(name) || since - recent.since > SHARED_MS) {
       // Most tools of extensions never ask for the policy.
       const facts = Promise.all([host.modelKeys(), findGlobalCode()]);
-      recent = { since, limits: facts.then(([keys, code]) => ({ keys, policy: once(() => policyFor(keys, code)) })) };
+      recent = { since, limits: facts.then(([keys]) => ({ keys, policy: once(() => policyFor(keys)) })) };
     }
     return recent.limits;
   }
