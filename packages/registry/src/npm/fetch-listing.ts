@@ -1,6 +1,6 @@
 import type { Report } from "@pi-market/core/base/diagnostic";
 import { codeOf, systemError } from "@pi-market/core/base/errors";
-import { Errors } from "@sinclair/typebox/errors";
+import { Check } from "@sinclair/typebox/value";
 import { type NpmOptions, registryFor } from "./config.ts";
 import type { DownloadCache } from "./download-cache.ts";
 import { showRegistry } from "./failure.ts";
@@ -12,7 +12,7 @@ const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH
 
 function parse(bytes: Buffer): Listing {
   const listing = jsonIn(bytes);
-  if (Errors(ListingSchema, listing).First()) throw systemError("EBADLISTING");
+  if (!Check(ListingSchema, listing)) throw systemError("EBADLISTING");
   return listing as Listing;
 }
 

@@ -70,7 +70,7 @@ export interface InstallContext extends ScopeContext, Omit<ClientOptions, "scope
   /** Loads the extensions in a throwaway process, and throws where that fails. Absent under `--no-check`. */
   checkLoads?(source: ExtensionSource): Promise<Registrations>;
   /** Says that `checkLoads` is likely to be called, once a download has ended. */
-  expectCheck?(): Promise<void>;
+  expectCheck?(isConfined: boolean): Promise<void>;
   progress(message: string): void;
   report: Report;
 }

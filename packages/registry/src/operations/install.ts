@@ -30,9 +30,6 @@ async function fetchCandidates(
   // One at a time, since a look in the store may ask about the repository's .npmrc.
   const found: (UnpackedPackage | undefined)[] = [];
   for (const request of requests) found.push(await findLocalPackage(context, request, policy));
-  // A new package from npm is nearly always an extension. Of any other, its files will tell.
-  const isNewFromNpm = ({ source, plugin, previous }: Request) => source.kind === "npm" && !plugin && !previous;
-  if (requests.some((each, at) => !found[at] && isNewFromNpm(each))) await context.expectCheck?.();
   const fetch = async (each: Request) => (await import("./prepare.ts")).preparePackage(fetcher, each, context);
   const unpacked = await awaitAll(requests.map(async (each, at) => found[at] ?? fetch(each)));
   const pending = requests.flatMap((request, at) => {

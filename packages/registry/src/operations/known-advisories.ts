@@ -36,14 +36,20 @@ type Asking = Pick<InstallContext, "locations" | "scope" | "offline" | "showsAdv
 const PATIENCE_MS = 3000;
 const MAX_ROWS = 5;
 
+/** The packages that come during one request share the next. */
+const prefetches = new WeakMap<Fetcher, { waiting: Pick<Pins, "name" | "version">[]; asked: Promise<unknown> }>();
+
 /** Asks while the tree downloads, so that the answer is there when the consent screen is drawn. */
 export function prefetchAdvisories(context: InstallContext, fetcher: Fetcher, pins: Pins, isFromRegistry: boolean) {
   const dependencies = listDependencies(pins.dependencies).filter(({ source }) => !source);
   const releases = [...(isFromRegistry ? [pins] : []), ...dependencies];
   if (!context.showsAdvisories || releases.length === 0) return;
-  Promise.all([import("../npm/advisories.ts"), fetcher.client()])
-    .then(([{ fetchAdvisories }, client]) => fetchAdvisories(client, releases))
+  const { waiting = [], asked } = prefetches.get(fetcher) ?? {};
+  waiting.push(...releases);
+  const next = Promise.all([import("../npm/advisories.ts"), fetcher.client(), asked])
+    .then(([{ fetchAdvisories }, client]) => fetchAdvisories(client, waiting.splice(0)))
     .catch(() => {});
+  prefetches.set(fetcher, { waiting, asked: next });
 }
 
 /** `via` is a fetcher, or else the registry that takes the place of the default one. */

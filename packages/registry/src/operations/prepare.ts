@@ -5,13 +5,12 @@ import { isRecord } from "@pi-market/core/base/record";
 import { partsOf } from "@pi-market/core/plugins/parts";
 import { describePackage } from "@pi-market/core/plugins/read";
 import { checkPeer, type Manifest } from "@pi-market/core/resources/manifest";
-import { MissingExtensionError, packageFiles, readManifest } from "@pi-market/core/resources/package-files";
+import { MissingExtensionError, readManifest } from "@pi-market/core/resources/package-files";
 import { hasPrograms } from "@pi-market/core/resources/part";
 import { isPluginFolder } from "@pi-market/core/resources/plugin-marks";
 import { chooseVersion } from "../fetch/choose-version.ts";
 import { fetchDependency, fetchRoot } from "../fetch/fetch-root.ts";
 import { awaitBoth, type Fetcher } from "../fetch/fetcher.ts";
-import { readIndex } from "../fetch/name-index.ts";
 import { stageTree } from "../fetch/stage-tree.ts";
 import { oneForEachCause } from "../npm/held-back.ts";
 import { dependencyTables, runtimeNeeds } from "../npm/runtime-needs.ts";
@@ -34,6 +33,7 @@ import type { InstallContext } from "./context.ts";
 import { prefetchAdvisories } from "./known-advisories.ts";
 import { type Request, scriptsAllowedIn } from "./requests.ts";
 import { refuseServer } from "./server-error.ts";
+import { workAhead } from "./work-ahead.ts";
 
 const LOCK_FILES = ["package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lockb"];
 
@@ -123,26 +123,6 @@ async function stageBare(fetcher: Fetcher, { dependencies = {}, ...own }: Pins, 
   return Object.keys(dependencies).length > 0 ? { ...staged, locked: { ...staged.locked, dependencies } } : staged;
 }
 
-/** A smaller package is read in about the time that a thread takes to start. */
-const MIN_BYTES_TO_READ_AHEAD = 300_000;
-
-/** Has a large package read while its dependencies are resolved and fetched, where it will probably need a list. */
-async function beginInference(
-  { ended }: Fetcher,
-  { isServer, grant, isFull }: Request,
-  { inferAhead, locations, pinsOnly }: InstallContext,
-  { dir, pin, unpacked }: FetchedPackage,
-  manifest: Manifest,
-) {
-  if (!inferAhead || !manifest.undeclared || manifest.plugin || isServer || grant || isFull || pinsOnly) return;
-  if (!unpacked || unpacked.bytes < MIN_BYTES_TO_READ_AHEAD || !needsResolving(dir, false)) return;
-  // What is in the store has been read before.
-  if (readIndex(locations.agentDir, pin.name).some(({ locked }) => locked.integrity === pin.integrity)) return;
-  // The manifest may name files of its dependencies.
-  const files = await packageFiles(dir, manifest).catch(() => undefined);
-  return files?.extensions.length ? inferAhead(dir, files.extensions, ended) : undefined;
-}
-
 /** Turns a source into a verified, staged tree, or nothing where `notBelow` leaves no version. None of its code runs. */
 export async function preparePackage(fetcher: Fetcher, request: Request, context: InstallContext) {
   const { source, isServer } = request;
@@ -170,14 +150,13 @@ export async function preparePackage(fetcher: Fetcher, request: Request, context
   const label = `${pin.name}@${pin.version}`;
   const manifest = isServer ? readManifest(dir) : describePackage(dir, { name: pin.name, entry: pin.entry });
   checkPeer(label, manifest.peer);
-  if (!isServer && !manifest.plugin && pin.integrity !== request.previous?.integrity) await context.expectCheck?.();
   const mayBuild = scriptsAllowedIn(request, pin, dir)?.includes(pin.name);
   const hasPrepare = source.kind === "git" && scriptsIn(dir, PREPARE_EVENTS).length > 0;
   const needsBuild = !mayBuild && (hasPrepare || scriptsIn(dir, INSTALL_EVENTS).length > 0);
   try {
     // A manifest may name files of its dependencies. Without one, a mistyped name is refused before they are fetched.
     if (!isServer && !manifest.resources && !mayBuild) await requireResources(dir, manifest, label);
-    const inferBegun = await beginInference(fetcher, request, context, fetched, manifest);
+    const inferBegun = await workAhead(fetcher, request, context, fetched, manifest);
     const root = source.kind === "npm" ? undefined : dir;
     const own = { label, root, integrity: pin.integrity };
     const isResolved = !root || mayBuild || needsNpmDependencies(dir, manifest);

@@ -4,7 +4,7 @@ import type { InstallContext } from "@pi-market/registry/operations/context";
 import { progress } from "../../io/progress.ts";
 import { report } from "../../io/report.ts";
 import { inferenceFor } from "../infer/on-demand.ts";
-import { askAboutNpmrc, askConsent } from "./ask.ts";
+import { askAboutNpmrc, askConsent, canAsk } from "./ask.ts";
 import { headingFor } from "./consent-ui.ts";
 
 export interface FetchOptions {
@@ -19,7 +19,9 @@ export function fetchContext(verb: string, nearest: Locations, scope: Scope, opt
   const heading = headingFor(verb, locations, scope);
   const checkLoads = async (source: ExtensionSource) =>
     (await import("../load-check/check.ts")).checkLoads(source, locations);
-  const expectCheck = async () => (await import("../load-check/check.ts")).expectCheck();
+  const expectCheck = async (isConfined: boolean) => (await import("../load-check/check.ts")).expectCheck(isConfined);
+  // With nobody to agree, an install ends before its check.
+  const willCheck = options.check && !options.dryRun && (options.yes || canAsk());
   return {
     locations,
     scope,
@@ -29,7 +31,7 @@ export function fetchContext(verb: string, nearest: Locations, scope: Scope, opt
     unattended: options.yes && !options.dryRun,
     ...inferenceFor(locations.agentDir, { check: Boolean(options.check) }),
     checkLoads: options.check ? checkLoads : undefined,
-    expectCheck: options.check && !options.dryRun ? expectCheck : undefined,
+    expectCheck: willCheck ? expectCheck : undefined,
     askAboutNpmrc: askAboutNpmrc(options),
     progress,
     report,

@@ -112,9 +112,9 @@ export async function runLoadCheckInTempFolder(request: LoadCheckRequest): Promi
  * Starts what the consent screen and the check will wait for, so that it goes on during a download. The check's process
  * runs nothing until it is asked, and ends with us.
  */
-export function expectCheck(): void {
+export function expectCheck(isConfined: boolean): void {
   // Should it fail to start, the load check makes its own attempt and reports that.
-  if (idle.size === 0) keepIdle(startProcess("ahead").on("error", () => {}));
+  if (idle.size === 0) keepIdle(startProcess(...(isConfined ? ["ahead"] : [])).on("error", () => {}));
   confinementLevel().catch(() => {});
 }
 
