@@ -100,7 +100,8 @@ test("a package's configuration, the activity log and who served a session's too
   expect(packages).toMatchObject([
     { version: "1.0.0", programs: [{ program: "true", count: 1 }], refused: [{ capability: "exec:false" }] },
   ]);
-  expect((await succeeds(user, "-p", "/configured")).stderr).toContain("<https://example.com caller-token>");
+  // Only the stored secret is redacted, so the package was given that.
+  expect((await succeeds(user, "-p", "/configured")).stderr).toContain("<https://example.com [redacted]>");
   await succeeds(user, "--export", savedFiles(user)[0]!, "session.html");
   const page = readFileSync(join(user.project, "session.html"), "utf8");
   for (const label of ["@acme/ext-jira@1.2.0", "mcp:served (served@1.0.0)"]) expect(page).toContain(label);
