@@ -1,12 +1,10 @@
-import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { create } from "tar";
 import { type Files, writeFiles } from "../support/scratch.ts";
-import { CHECKOUT } from "../support/user.ts";
+import { startVerdaccio } from "./verdaccio-host.ts";
 
 export interface PublishOptions {
   tag?: string;
@@ -27,14 +25,6 @@ export interface Registry {
   signUp(name: string): Promise<string>;
   stop(): Promise<void>;
 }
-
-// The server ends with its standard input, so a killed test run leaves none behind.
-const SERVE = `
-  require("verdaccio").runServer(process.argv[1]).then((app) => {
-    const server = app.listen(0, "127.0.0.1", () => process.send(server.address().port));
-  });
-  process.stdin.on("end", () => process.exit()).resume();
-`;
 
 async function pack(folder: string, files: Files): Promise<Buffer> {
   const cwd = mkdtempSync(join(folder, "pack-"));
@@ -58,17 +48,7 @@ export async function startRegistry({ uplink }: { uplink?: string } = {}): Promi
       log: { type: "stdout", level: "fatal" },
     },
   });
-  const child = spawn(process.execPath, ["-e", SERVE, join(folder, "config.yaml")], {
-    cwd: CHECKOUT,
-    stdio: ["pipe", "ignore", "pipe", "ipc"],
-  });
-  let stderr = "";
-  child.stderr!.on("data", (text) => (stderr += text));
-  const exited = once(child, "exit");
-  const port = await new Promise((resolve, reject) => {
-    child.once("message", resolve);
-    exited.then(() => reject(new Error(`Verdaccio did not start: ${stderr}`)), reject);
-  });
+  const { port, stop } = await startVerdaccio(join(folder, "config.yaml"));
   const url = `http://127.0.0.1:${port}/`;
 
   return {
@@ -115,9 +95,8 @@ export async function startRegistry({ uplink }: { uplink?: string } = {}): Promi
       writeFiles(home, { ".npmrc": `registry=${url}\n` });
     },
     async stop() {
-      child.kill("SIGKILL");
-      await exited;
-      rmSync(folder, { recursive: true, force: true });
+      await stop();
+      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
     },
   };
 }
