@@ -2,6 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
+import { needsNode24 } from "../peers/upstream.ts";
 import { addExtension, withModel } from "../support/agent.ts";
 import { confine, LEVELS } from "../support/levels.ts";
 import { copyBuilt } from "../support/packed.ts";
@@ -36,7 +37,7 @@ test("compiled code is kept by the first run, used from any home, and made again
   const other = Object.assign((await withModel(["ok"])).user, { bin: user.bin });
   expect(await other.pi(["-p", "hi"])).toEqual(ANSWERED);
   expect(contentOf(runEntry) === first).toBe(true);
-  expect(existsSync(join(other.agentDir, "cache/code"))).toBe(false);
+  expect(existsSync(join(other.agentDir, `cache/code/pack-run-${NODE}`))).toBe(false);
 
   for (const spoil of [
     () => utimesSync(runEntry, 0, 0),
@@ -91,6 +92,18 @@ test("where the installation cannot be written the agent folder serves, and a ru
   const other = Object.assign((await withModel(["ok"])).user, { bin: user.bin });
   writeFiles(other.agentDir, { "cache/code": "a file" });
   expect(await other.pi(["-p", "hi"])).toEqual(ANSWERED);
+});
+
+test("no compiled code is kept in the temporary folder, which the model's commands can write", async (context) => {
+  const { user } = await withModel(["ok"]);
+  user.node = needsNode24(context);
+  const folder = addExtension(user, "ext", 'await import("library");');
+  writeFiles(folder, { "node_modules/library/index.js": "exports.a = 1;" });
+  const compiledIn = (top: string) =>
+    readdirSync(top, { recursive: true, encoding: "utf8" }).filter((path) => /compile-cache\/.+\/./.test(path));
+  expect(await user.pi(["-p", "hi"])).toEqual(ANSWERED);
+  expect(compiledIn(user.env.TMPDIR!)).toEqual([]);
+  expect(compiledIn(user.agentDir)).not.toEqual([]);
 });
 
 test("a program that embeds pi writes nothing to the installation", async () => {

@@ -16,7 +16,6 @@ const [MAIN, RUN, SANITIZER] = ["src/main.ts", "src/commands/run/run.ts", "../co
 /** The starts that users wait for most often, each with what has run before it. */
 const PACKS = [
   { name: "main", source: MAIN, after: [] },
-  { name: "load-check", source: "src/host/load-check/start.ts", after: [] },
   { name: "run", source: RUN, after: [MAIN] },
   { name: "terminal", source: "src/terminal/mode.ts", after: [MAIN, RUN] },
   { name: "sanitizer", source: SANITIZER, after: [MAIN, RUN] },
@@ -93,7 +92,7 @@ const { metafile, outputFiles } = await build({
     { in: "src/sdk/index.ts", out: "sdk" },
     { in: "src/sdk/testing/index.ts", out: "testing" },
     { in: "src/sdk/testing/runner.ts", out: "test-runner" },
-    { in: "src/host/load-check/start.ts", out: "load-check" },
+    { in: "src/host/load-check/child.ts", out: "load-check" },
     { in: "src/host/infer/ahead-thread.ts", out: "infer-thread" },
     { in: "../registry/src/store/unpack-thread.ts", out: "unpack-thread" },
     { in: "src/host/audit/notice-process.ts", out: "notice" },

@@ -1,6 +1,7 @@
 // Node's own compile cache is taken before a file runs, so it lacks nearly every function, and Node 20 has none. This one
 // is taken afterwards. A cache that cannot be used only costs time.
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import Module from "node:module";
 import { basename, dirname, join } from "node:path";
 import { runInThisContext, Script } from "node:vm";
 import { crc32 } from "node:zlib";
@@ -34,6 +35,7 @@ interface Unsaved {
   privateFile?: string;
 }
 
+const nodeCache = Module as { enableCompileCache?(folder: string): unknown; flushCompileCache?(): void };
 const unsaved: Unsaved[] = [];
 let privateFolder: string | undefined;
 let writesShared = false;
@@ -58,6 +60,8 @@ export const cachesOwnCode = (): boolean => writesShared;
 /** Names the folder for extensions' code, and for pi's own where the shared folder cannot be written. */
 export function cacheCodeIn(folder: string): void {
   privateFolder = folder;
+  // For the dependencies that Node loads. Its default is in the temporary folder, which the model's commands can write.
+  nodeCache.enableCompileCache?.(join(folder, "node-compile-cache"));
 }
 
 function read(file: string | undefined, sourceSum: number): Entry | undefined {
@@ -92,6 +96,7 @@ function write(file: string, { script, sourceSum, renewals }: Unsaved, mode: num
 export function saveCode(): void {
   process.off("exit", saveCode);
   isScheduled = false;
+  nodeCache.flushCompileCache?.();
   for (const each of unsaved.splice(0)) {
     if (writesShared && each.sharedFile) writesShared = write(each.sharedFile, each, 0o755);
     if (!(writesShared && each.sharedFile) && each.privateFile) write(each.privateFile, each, 0o700);

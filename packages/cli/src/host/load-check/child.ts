@@ -1,6 +1,5 @@
 // The process of a load check: runs extensions' factories, starts no session, and says what came of it.
-import module from "node:module";
-import { saveCode } from "@pi-market/core/base/code-cache";
+import { cacheOwnCode, saveCode } from "@pi-market/core/base/code-cache";
 import type { Diagnostic } from "@pi-market/core/base/diagnostic";
 import { codeOf, messageOf, PiError } from "@pi-market/core/base/errors";
 import { onActivity } from "@pi-market/core/capabilities/activity";
@@ -127,6 +126,7 @@ async function loadExtensions({ request, isReusable }: LoadCheckOrder): Promise<
   return result;
 }
 
+cacheOwnCode();
 onActivity((activity) => void send({ activity }));
 process.on("uncaughtException", (error) => finish({ crashed: messageOf(error) }));
 process.on("beforeExit", () => finish({ crashed: "its factory never finishes" }));
@@ -138,8 +138,7 @@ process.on("message", async (order: LoadCheckOrder) => {
   // An open channel would keep a factory that waits for nothing from being noticed.
   process.channel?.unref();
   const result = await loadExtensions(order);
-  // The process is killed in the end, so neither cache would be written.
-  (module as { flushCompileCache?(): void }).flushCompileCache?.();
+  // The process is killed in the end.
   saveCode();
   if (!order.isReusable) return finish({ result });
   Object.assign(process.env, variables);

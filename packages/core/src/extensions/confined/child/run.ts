@@ -26,8 +26,6 @@ import { type RunPi, runProgram } from "./run-program.ts";
 import { showTerminalSize } from "./terminal-size.ts";
 import { watchFactory } from "./watch-factory.ts";
 
-const codeCache = module as { enableCompileCache?(folder: string): unknown; flushCompileCache?(): void };
-
 /** The whole of a confined process. Inside it, the extension is loaded as any other is. */
 export function runConfined(supplied: SuppliedModules, makeComponent: MakeComponent, runPi: RunPi): void {
   async function load(setup: ChildSetup, api: ExtensionAPI): Promise<FactoryFacts | undefined> {
@@ -48,8 +46,7 @@ export function runConfined(supplied: SuppliedModules, makeComponent: MakeCompon
     guardProcess(setup.source);
     installPrograms(setup.programs, pathOfDescriptor);
     module.syncBuiltinESMExports();
-    // Only now, since the extension can write there and the guards must not come from it. Node 20 lacks the first.
-    codeCache.enableCompileCache?.(setup.loader.cacheDir);
+    // Only now, since the extension can write there and the guards must not come from it.
     cacheCodeIn(setup.loader.cacheDir);
     // jiti asks for some 70 variables as it loads, and each that is watched costs a stack trace.
     loadJiti();
@@ -66,8 +63,7 @@ export function runConfined(supplied: SuppliedModules, makeComponent: MakeCompon
     showTerminalSize(setup);
     await withOwnSwitches(setup.switches, () => runFactories(source, api, loader, setup.waitForTurn));
     const facts = await watch.finish();
-    // The process is killed, not left to exit, so Node would never write it.
-    codeCache.flushCompileCache?.();
+    // The process is killed, not left to exit.
     saveCode();
     return facts;
   }
