@@ -135,7 +135,7 @@ test.for(LEVELS)("at the %s level an extension uses the shared code, and cannot 
   // V8 takes cached code only where this is the same.
   const tag = execFileSync(user.node, ["-p", "v8.cachedDataVersionTag()"], { env: user.env, encoding: "utf8" });
   expect(await other.pi(["-p", "hi"])).toEqual({ ...ANSWERED, stderr: expect.stringContaining(tag) });
-  // It keeps its own code alone: no copy of jiti or TypeBox.
+  // It has kept no copy of jiti or TypeBox for itself.
   const own = readdirSync(join(other.agentDir, "cache/confined"), { recursive: true, encoding: "utf8" });
-  expect(own.filter((path) => path.endsWith(NODE))).toEqual([expect.stringMatching(/\/[0-9a-f]+-node\d+$/)]);
+  expect(own.filter((path) => path.endsWith(NODE))).toEqual([]);
 });

@@ -2,7 +2,7 @@
 // is taken afterwards. A cache that cannot be used only costs time.
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import Module from "node:module";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { runInThisContext, Script } from "node:vm";
 import { crc32 } from "node:zlib";
 import { verifyChecksum, withChecksum } from "./checksum.ts";
@@ -11,6 +11,8 @@ import { verifyChecksum, withChecksum } from "./checksum.ts";
 const SAVE_AFTER_MS = 3000;
 /** Saving again adds the functions that earlier runs did not use. That is done soon at first, and daily in the end. */
 const RENEW_AFTER_MS = [10, 40, 160, 640, 2500, 10_000, 86_400].map((seconds) => seconds * 1000);
+/** A shorter file compiles as quickly as its entry is read. */
+const MIN_LENGTH = 4000;
 
 /**
  * For pi's own code. Whoever can write here can change pi itself, and a confined process can only read here. So it
@@ -104,6 +106,8 @@ export function saveCode(): void {
 }
 
 function run(source: string | Buffer, filename: string, sharedFile?: string, privateFile?: string): unknown {
+  if (source.length < MIN_LENGTH || !(sharedFile || privateFile))
+    return runInThisContext(source.toString(), { filename, displayErrors: false });
   // V8 checks only the source's length and its own version, which Node patches without changing. It would crash on
   // damaged data, and stack traces take the file's name from the cache.
   const sourceSum = crc32(source, crc32(`${process.version} ${process.arch} ${filename}`));
@@ -120,13 +124,13 @@ function run(source: string | Buffer, filename: string, sharedFile?: string, pri
   return script.runInThisContext({ displayErrors: false });
 }
 
-const privateFileFor = (name: string): string | undefined => privateFolder && join(privateFolder, `${name}-${VARIANT}`);
+/** `join` would take a tenth of the time that a small file does. */
+const fileIn = (folder: string, name: string): string => `${folder}${sep}${name}-${VARIANT}`;
+const privateFileFor = (name: string): string | undefined => privateFolder && fileIn(privateFolder, name);
 
 /** The value of an extension's script, which cannot use `import()`. */
-export function runCached(source: string, filename: string): unknown {
-  const file = privateFileFor(crc32(filename).toString(16));
-  return file ? run(source, filename, undefined, file) : runInThisContext(source, { filename, displayErrors: false });
-}
+export const runCached = (source: string, filename: string): unknown =>
+  run(source, filename, undefined, privateFileFor(crc32(filename).toString(16)));
 
 const HEAD = Buffer.from("(function (module, exports, require, __dirname, __filename) {");
 const TAIL = Buffer.from("\n})");
@@ -145,7 +149,7 @@ export function loadCached({ path, content, module = { exports: {} }, require, i
   // Joined as text, the source would be on the heap twice, which brings on a full collection.
   const source = Buffer.concat([HEAD, content ?? readFileSync(path), TAIL]);
   const name = basename(path, ".cjs");
-  const sharedFile = join(SHARED_FOLDER, `${name}-${VARIANT}`);
+  const sharedFile = fileIn(SHARED_FOLDER, name);
   const wrapper = run(source, path, sharedFile, isSharedOnly ? undefined : privateFileFor(name));
   (wrapper as (...args: unknown[]) => void).call(module.exports, module, module.exports, require, dirname(path), path);
   return module.exports;
