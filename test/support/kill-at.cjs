@@ -12,8 +12,8 @@ let count = 0;
 function watch(owner, name, changes = () => true) {
   const original = owner[name];
   owner[name] = Object.assign(function (...args) {
-    // npm's cache has its own guarantees, and its writes come in no fixed order.
-    if (changes(...args) && !String(args[0]).includes("/cache/")) {
+    // The caches have their own guarantees, and their writes come in no fixed order or number.
+    if (changes(...args) && !/\/cache\/|\/code-cache\b/.test(args[0])) {
       if (++count === Number(KILL_AT)) process.kill(process.pid, "SIGKILL");
       if (log) writeSync(log, `${name} ${name.startsWith("rename") ? args[1] : args[0]}\n`);
     }
