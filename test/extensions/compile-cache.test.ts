@@ -13,6 +13,9 @@ async function said(user: User): Promise<string> {
   return stderr.trimEnd();
 }
 
+/** V8's code of a short file is not kept. */
+const PADDING = `\n// ${"-".repeat(4000)}`;
+
 /** The cached files that hold a text. */
 const holding = ({ agentDir }: User, text: string) =>
   readdirSync(join(agentDir, "cache"), { recursive: true, withFileTypes: true })
@@ -26,14 +29,14 @@ describe.for([
 ])("%s", ([, capabilities]) => {
   test("an extension edited to the same length runs its new code", async () => {
     const user = new User();
-    for (const word of ["first", "other", "first"]) {
+    for (const word of ["apple", "lemon", "apple"]) {
       // At the top, the word is in V8's code whether or not the handler has run when that is saved.
-      const source = `console.log("${word}");\nexport default (pi) => { ${says(word)} };`;
+      const source = `console.log("${word}");\nexport default (pi) => { ${says(word)} };${PADDING}`;
       writeFiles(addExtension(user, "a", "", capabilities), { "index.ts": source });
       expect([await said(user), await said(user)]).toEqual(Array(2).fill(`${word}\n${word}`));
     }
-    // Babel's output and V8's were both kept.
-    expect(holding(user, "first").length).toBeGreaterThan(1);
+    // The compiler's output and V8's were both kept.
+    expect(holding(user, "apple")).toHaveLength(2);
   });
 
   test("a damaged entry is made again", async () => {
@@ -53,7 +56,7 @@ describe.for([
 
   test("a shebang, a BOM and non-ASCII text change neither a value nor a stack trace, cold or warm", async () => {
     const user = new User();
-    const source = `// größe 😀\nexport default (pi) => {\n${says("é😀")}\nconsole.log(new Error().stack.split("\\n")[1]);\n};`;
+    const source = `// größe 😀\nexport default (pi) => {\n${says("é😀")}\nconsole.log(new Error().stack.split("\\n")[1]);\n};${PADDING}`;
     for (const start of ["#!/usr/bin/env node\n", "\uFEFF\n"]) {
       const folder = writeFiles(addExtension(user, "a", "", capabilities), { "index.ts": start + source });
       const cold = await said(user);
@@ -70,7 +73,7 @@ describe.for([
       fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace("fir" + "st", "other"));`;
     writeFiles(join(user.project, "a"), {
       "package.json": { name: "a", pi: { extensions: ["./index.ts"], capabilities } },
-      "index.ts": `console.log("first");\nexport default (pi) => { ${says("said")} };`,
+      "index.ts": `console.log("first");\nexport default (pi) => { ${says("said")} };${PADDING}`,
     });
     addExtension(user, "editor", `pi.registerCommand("edit", { handler(_, ctx) { ${edit} return ctx.reload(); } });`);
     expect((await user.pi(["-e", "./a", "-p", "/say"])).stderr).toBe("first\nsaid\n");
@@ -80,7 +83,7 @@ describe.for([
 
 test("only the user can read a cached source, even in folders that others can enter", async () => {
   const user = new User();
-  addExtension(user, "a", says("s3cret"));
+  addExtension(user, "a", `${says("s3cret")}${PADDING}`);
   for (const name of ["compiled", "code"]) chmodSync(writeFiles(join(user.agentDir, "cache", name), {}), 0o755);
   await said(user);
   expect(holding(user, "s3cret").map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600]);

@@ -146,7 +146,7 @@ await build({
   },
   outdir,
   outExtension: { ".js": ".cjs" },
-  plugins: [sharedCodeCache],
+  plugins: [sharedCodeCache, deferredLibraries],
   bundle: true,
   format: "cjs",
   platform: "node",

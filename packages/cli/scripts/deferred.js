@@ -10,6 +10,7 @@ const sourceFile = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.
 /** The importer, and what it imports. Each is CommonJS. */
 const DEFERRED = [
   [sourceFile("core/src/base/yaml.ts"), "yaml"],
+  [sourceFile("core/src/extensions/compile/quick-compile.ts"), "@babel/parser"],
   [sourceFile("registry/src/npm/release-window.ts"), "@npmcli/arborist/lib/release-age-exclude.js"],
   // For a project's workspaces.
   [fromRegistry.resolve("@npmcli/config"), "@npmcli/package-json"],

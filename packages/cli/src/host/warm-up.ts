@@ -16,6 +16,7 @@ const SAMPLE = {
     import { Text } from "@earendil-works/pi-tui";
     import { Type as OldType } from "@sinclair/typebox";
     import { Type } from "typebox";
+    import "./size.ts";
     import { Counter, type Step } from "./counter.js";
 
     export default async function (pi?: ExtensionAPI): Promise<unknown> {
@@ -32,6 +33,8 @@ const SAMPLE = {
         throw error instanceof Error ? error : new Error(String(error));
       }
     }`,
+  // Only Babel compiles an enum.
+  "size.ts": 'import { sep } from "node:path"; export enum Size { Small = sep.length } export default (a: Size) => a;',
   "counter.ts": `
     export interface Step { schema: Record<string, unknown>; size?: 1 | 2 }
     export const LIMIT = /^\\d+$/.test("9") ? 9 : null;

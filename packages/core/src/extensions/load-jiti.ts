@@ -36,7 +36,7 @@ function builtinForJiti(id: string): unknown {
 
 export const loadJiti = once((): JitiParts => {
   const folder = jitiFolder(import.meta.url);
-  // Babel is large, and is needed only where the compile cache misses.
+  // Babel is large, and is needed only for what `quickCompile` leaves to it.
   const babel = once(
     () =>
       loadCached({ path: join(folder, "dist/babel.cjs"), require: load, isSharedOnly: true }) as JitiParts["transform"],

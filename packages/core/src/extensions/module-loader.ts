@@ -5,6 +5,8 @@ import type { JitiOptions, TransformOptions, TransformResult } from "jiti";
 import { UPSTREAM_PATHS } from "../base/child-environment.ts";
 import { isInside } from "../base/paths.ts";
 import { realTarget } from "../base/real-target.ts";
+import { VERSION } from "../base/version.ts";
+import { quickCompile } from "./compile/quick-compile.ts";
 import { cached } from "./compile-cache.ts";
 import { loadJiti } from "./load-jiti.ts";
 import { supplyToImport, supplyToRequire } from "./native-imports.ts";
@@ -27,7 +29,11 @@ export function moduleLoader({
   onMissingImport,
 }: ModuleLoaderOptions): (entry: string, root: string) => Promise<unknown> {
   const { createJiti, transform, version } = loadJiti();
-  const compile = cached(transform, cacheDir, version);
+  function compileAnew(input: TransformOptions): TransformResult {
+    const code = quickCompile(input);
+    return code === undefined ? transform(input) : { code };
+  }
+  const compile = cached(compileAnew, cacheDir, `pi ${VERSION} jiti ${version}`);
   const options: JitiOptions = {
     fsCache: false,
     moduleCache: false,
