@@ -1,5 +1,9 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { isolatedFiles } from "./test/support/isolation.ts";
+
+const isolated = isolatedFiles(import.meta.dirname);
+const globalSetup = ["test/support/build.ts", "test/support/registry-host.ts"];
 
 export default defineConfig({
   test: {
@@ -11,14 +15,12 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     projects: [
       { extends: true, test: { name: "unit", include: ["packages/*/src/**/*.test.ts"] } },
+      // A new worker for each file would cost a third of a second.
       {
         extends: true,
-        test: {
-          name: "e2e",
-          include: ["test/**/*.test.ts"],
-          globalSetup: ["test/support/build.ts", "test/support/registry-host.ts"],
-        },
+        test: { name: "e2e", include: ["test/**/*.test.ts"], exclude: isolated, isolate: false, globalSetup },
       },
+      { extends: true, test: { name: "e2e-isolated", include: isolated, globalSetup } },
     ],
   },
 });
