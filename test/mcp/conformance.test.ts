@@ -35,7 +35,9 @@ test("the connection passes every client scenario of the protocol itself", { tim
     platform: "node",
     banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   });
-  const env = { PATH: `${dirname(process.execPath)}:${process.env.PATH}`, HOME: folder, TMPDIR: folder };
+  const PATH = `${dirname(process.execPath)}:${process.env.PATH}`;
+  // The suite starts anew for each scenario.
+  const env = { PATH, HOME: folder, TMPDIR: folder, NODE_COMPILE_CACHE: join(folder, "compiled") };
   const conformance = (...args: string[]) => outcomeOf(spawn(suite.node, [suite.bin, ...args], { cwd: folder, env }));
 
   const { stdout: listing } = await conformance("list", "--client");
