@@ -7,17 +7,11 @@ import { type Registry, startRegistry } from "../peers/verdaccio.ts";
 import { call, withModel } from "../support/agent.ts";
 import { forbidUserNamespaces } from "../support/levels.ts";
 import { jiraAnswer, publishJira } from "../support/packages.ts";
+import { npm } from "../support/packed.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { CHECKOUT, PI, User } from "../support/user.ts";
 
 const run = promisify(execFile);
-/** The environment of whoever runs the tests, for its registry, less what `npm test` itself added. */
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^(npm_(?!config_(registry|cafile|userconfig|.*proxy)$)|INIT_CWD$)/.test(name),
-  ),
-);
-const npm = (args: string[], cwd: string) => run("npm", args, { cwd, env });
 
 let registry: Registry;
 beforeAll(async () => {

@@ -6,14 +6,20 @@ import { writeFiles } from "./scratch.ts";
 import { CHECKOUT } from "./user.ts";
 
 /** The environment of whoever runs the tests, for its registry and cache, less what `npm test` itself added. */
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^(npm_(?!config_(registry|cafile|userconfig|.*proxy)$)|INIT_CWD$)/.test(name),
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([name]) => !/^(npm_(?!config_(registry|cafile|userconfig|.*proxy)$)|INIT_CWD$)/.test(name),
+    ),
   ),
-);
+  // As variables, so that they reach the `npm ci` of a build too.
+  npm_config_prefer_offline: "true",
+  npm_config_audit: "false",
+  npm_config_fund: "false",
+};
 
-export const npmInstall = (args: string[], cwd: string) =>
-  promisify(execFile)("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", ...args], { cwd, env });
+export const npm = (args: string[], cwd: string) => promisify(execFile)("npm", args, { cwd, env });
+export const npmInstall = (args: string[], cwd: string) => npm(["install", ...args], cwd);
 
 /** Copies parts of the checkout, without the code cache, which other tests are writing. */
 export function copyBuilt(paths: string[], folder: string): void {
@@ -32,7 +38,7 @@ export async function installPacked(folder: string): Promise<string> {
   );
   // As in a checkout that has been run.
   writeFiles(copy, { "packages/cli/dist/code-cache/kept": "" });
-  await promisify(execFile)("npm", ["pack", "--pack-destination", folder], { cwd: copy, env });
+  await npm(["pack", "--pack-destination", folder], copy);
   const prefix = join(folder, "a prefix");
   await npmInstall(["-g", "--prefix", prefix, join(folder, `pi-market-${manifest.version}.tgz`)], folder);
   return join(prefix, "bin");
