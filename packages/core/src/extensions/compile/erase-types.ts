@@ -32,16 +32,17 @@ function eraseAfterName(edits: Edits, node: Identifier): void {
 /** No line break may come before the arrow, or after a `return` or an `async` in front. */
 function eraseArrowTypes(edits: Edits, { typeParameters, returnType }: ArrowFunctionExpression): void {
   if (typeParameters) edits.erase(typeParameters, "(", undefined, edits.after(/\s*\(/y, endOf(typeParameters)));
-  if (returnType) edits.erase(returnType, "=>", undefined, edits.after(/\s*=>/y, endOf(returnType)));
+  if (!returnType) return;
+  edits.after(/(?<=\) *)/y, startOf(returnType));
+  edits.erase(returnType, "=>", undefined, edits.after(/\s*=>/y, endOf(returnType)));
 }
 
 function eraseClassHead(edits: Edits, node: Class): void {
   if ("abstract" in node && node.abstract) edits.replace(startOf(node), edits.after(/abstract/y, startOf(node)));
-  const [first, last] = [node.implements?.[0], node.implements?.at(-1)];
-  if (!first || !last) return;
-  const keyword = edits.source.lastIndexOf("implements", startOf(first) - 1);
-  edits.after(/implements\s+(?!\/)/y, keyword);
-  edits.replace(keyword, endOf(last));
+  const last = node.implements?.at(-1);
+  if (!last) return;
+  const before = node.superTypeParameters ?? node.superClass ?? node.typeParameters ?? node.id;
+  edits.replace(before ? endOf(before) : edits.after(/class/y, startOf(node)), endOf(last));
   for (const each of node.implements ?? []) edits.skip(each);
 }
 
@@ -60,7 +61,8 @@ function assignParameters(edits: Edits, { params, body }: ClassMethod, isDerived
   });
   if (assignments.length === 0) return;
   const call = body.body.find(callsSuper);
-  if (isDerived && !call) throw new NeedsBabel();
+  const hasOtherCall = edits.source.slice(startOf(body), endOf(body)).split(/\bsuper\b(?!\.)/).length > 2;
+  if (isDerived && (!call || hasOtherCall)) throw new NeedsBabel();
   edits.insert(call ? endOf(call) : startOf(body) + 1, `;${assignments.join("")}`);
 }
 
@@ -81,7 +83,7 @@ export function eraseTypes(edits: Edits, program: Program): Set<string> {
       case "TSAsExpression":
       case "TSSatisfiesExpression":
         // Without the cast, `a + b as T * c` would be read otherwise.
-        if (parent.type === "BinaryExpression" && /^(Binary|Logical)/.test(node.expression.type))
+        if (parent.type === "BinaryExpression" && /^(Binary|Unary|Await|TSAs|TSSatisfies)/.test(node.expression.type))
           throw new NeedsBabel();
         edits.erase(node.typeAnnotation, "", endOf(node.expression), endOf(node));
         break;

@@ -1,6 +1,6 @@
 // One walk over a module, for what link-module.ts has to rewrite in it.
 import type { Identifier, MemberExpression, Node, Program } from "@babel/types";
-import { type Edits, NeedsBabel } from "./edits.ts";
+import { type Edits, NeedsBabel, startOf } from "./edits.ts";
 
 /** A call must not get the imported module as its `this`, and `{ a }` must keep its key. */
 type Role = "value" | "callee" | "shorthand" | "assigned";
@@ -32,6 +32,7 @@ const BLOCKS = words(`BlockStatement StaticBlock SwitchStatement CatchClause Cla
   ForStatement ForInStatement ForOfStatement`);
 const TERMINATED = words(`ExpressionStatement VariableDeclaration ReturnStatement ThrowStatement BreakStatement
   ContinueStatement DoWhileStatement DebuggerStatement Directive ClassProperty ClassPrivateProperty`);
+const ASSIGNERS = words("UpdateExpression ArrayPattern ObjectPattern RestElement");
 /** What an expression can be wrapped in and still be called as it is. */
 const WRAPPERS = words(`ParenthesizedExpression TSAsExpression TSSatisfiesExpression TSNonNullExpression
   TSInstantiationExpression`);
@@ -68,8 +69,8 @@ function roleIn(parent: Node, key: string, outer: Role): Role | undefined {
   if (key === "property" || key === "key") return "computed" in parent && parent.computed ? "value" : undefined;
   if (key === "label" || parent.type === "PrivateName") return undefined;
   if (key === "tag" || (key === "callee" && parent.type !== "NewExpression")) return "callee";
-  if (parent.type === "ObjectProperty" && parent.shorthand) return "shorthand";
-  if (parent.type === "UpdateExpression" || (key === "left" && parent.type.startsWith("Assignment"))) return "assigned";
+  if (parent.type === "ObjectProperty") return parent.shorthand && outer !== "assigned" ? "shorthand" : outer;
+  if (ASSIGNERS.has(parent.type) || (key === "left" && /^(Assignment|For)/.test(parent.type))) return "assigned";
   return WRAPPERS.has(parent.type) ? outer : "value";
 }
 
@@ -102,10 +103,14 @@ export function findUses(edits: Edits, program: Program, imported: ReadonlyMap<s
 
   function visit(node: Node, parent: Node, key: string, outer: Scope, outerRole: Role): void {
     if (node.type === "Identifier") {
+      // Spelt with an escape, it could be one of the names that the output makes up.
+      if (!edits.source.startsWith(node.name, startOf(node))) throw new NeedsBabel();
       const role = imported.has(node.name) && roleIn(parent, key, outerRole);
       if (role) candidates.push({ node, role, scope: outer });
       return;
     }
+    // In a script, which the output is, this starts a comment.
+    if (node.type === "UnaryExpression" && edits.source.startsWith("<!--", startOf(node) - 1)) throw new NeedsBabel();
     if (node.type === "Import") uses.dynamicImports.push(node);
     if (node.type === "MetaProperty") {
       if (node.meta.name !== "import") return;
@@ -117,7 +122,8 @@ export function findUses(edits: Edits, program: Program, imported: ReadonlyMap<s
     if (TERMINATED.has(node.type) && !isInLoopHead && edits.source[(node.end ?? 0) - 1] !== ";")
       uses.unterminated.push(node);
     const scope = enter(node, parent, outer);
-    const role = (WRAPPERS.has(node.type) && roleIn(parent, key, outerRole)) || "value";
+    const passesRole = WRAPPERS.has(node.type) || node.type === "ObjectProperty";
+    const role = (passesRole && roleIn(parent, key, outerRole)) || "value";
     // A method's computed key and the value of a `switch` lie outside the scope that their node opens.
     edits.forEachChild(node, (child, name) =>
       visit(child, node, name, name === "key" || name === "discriminant" ? outer : scope, role),

@@ -98,7 +98,9 @@ export function linkModule(edits: Edits, program: Program, { filename, isAsync, 
   // A line that now starts with a bracket, or ends sooner, would otherwise join its neighbour.
   for (const node of uses.unterminated) edits.insert(endOf(node), ";");
 
-  const head = [...shape.exports].flatMap(([name, local]) => {
+  // `Object.values` of a module goes by the order of the names.
+  const sorted = [...shape.exports].sort(([a], [b]) => (a < b ? -1 : 1));
+  const head = sorted.flatMap(([name, local]) => {
     const imported = typeof local === "string" ? shape.imports.get(local) : local;
     // Any other name is a type's.
     if (!imported && local !== spareName && !hides(`${local}`)) return [];

@@ -75,11 +75,10 @@ export function takeModuleShape(
   isType: (name: string) => boolean,
 ): ModuleShape {
   const shape: ModuleShape = { requests: [], imports: new Map(), exports: new Map(), exportsAllOf: [], typeNames: [] };
+  let defaultName = "";
   for (const node of program.body.filter((each) => edits.has(each))) {
     if (node.type === "ExportDefaultDeclaration") {
-      const name = node.declaration.type === "Identifier" ? node.declaration.name : "";
-      // Whether it is a value too is not known yet.
-      if (isType(name) || shape.typeNames.includes(name)) throw new NeedsBabel();
+      if (node.declaration.type === "Identifier") defaultName = node.declaration.name;
       shape.exports.set("default", takeDefault(edits, node, spareName));
     } else if (node.type === "ExportNamedDeclaration" && node.declaration) {
       edits.replace(startOf(node), startOf(node.declaration));
@@ -94,5 +93,7 @@ export function takeModuleShape(
       }
     }
   }
+  // Whether it is a value too is not known yet.
+  if (isType(defaultName) || shape.typeNames.includes(defaultName)) throw new NeedsBabel();
   return shape;
 }

@@ -33,7 +33,7 @@ async function outcomeOf(code: string) {
   const log = (...values) => void seen.push(values);
   await AsyncFunction(...names, code)(exports, require, "/", async (name) => require(name), String, log);
   const exported = Object.entries(exports).map(([name, value]) => [name, typeof value === "function" || value]);
-  return { seen, exported: Object.fromEntries(exported) };
+  return { seen, exported };
 }
 
 async function expectAsBabel(source: string, async = true, ts = true) {
@@ -55,6 +55,9 @@ test.each([
   'import { a } from "m"; interface I {} type T = 1; declare const D: 1; export { a, I, T }; log()',
   "export let count = 0, { p, q: [r = 2] } = { p: 1, q: [] }; count++; [p] = [5]; log(count)",
   "log(Object.keys(exports).includes('hoisted'), exports.later); export function hoisted() {} export const later = 1",
+  'export const z = 1, B = 2; export function m() {} export { a } from "m"; export default 1; export class C {} log()',
+  "class A implements /* implements */ I {} log(class<T> extends A<T> implements // implements\n I {}.name, class implements I {}.name)",
+  'import { a } from "m"; const { [a]: b = a, ...c } = { a, d: a }, [e = a] = []; for (c[a] in { a }) log(b, c, e)',
   "export default function () {}\n[1].map(log)",
   "export default async function* <T>(a: T) {}\nlog()",
   "export default class {}\n[1].map(log)",
@@ -129,6 +132,16 @@ test.each([
   "export = 1",
   "const a = <T>b",
   "const a = 1 + 2 as number * 3",
+  "const a = 1 + 2 as unknown as number * 3",
+  "const a = -2 as number ** 2",
+  "const a = (b)\n: T => b",
+  "const a = b<!--c",
+  "class A extends B { constructor(private a) { if (a) { super(); return } super() } }",
+  'export default T; import type { T } from "m"',
+  'import { a } from "m"; { const \\u005fm = 1; log(a) }',
+  ...["[a] = b", "[...a] = b", "({ a } = b)", "({ c: a! } = b)", "for (a of b);"].map(
+    (use) => `import { a } from "m"; ${use}`,
+  ),
   "{ using a = b }",
   "log(import.meta.env.A)",
   "log(import.meta)",
