@@ -41,10 +41,12 @@ const quote = JSON.stringify;
 /** Makes names that the source has nowhere. They are like Babel's, since errors show them. */
 function nameMaker(source: string): (hint: string) => string {
   const taken = new Set(source.match(/\b_[\w$]*/g));
+  const counts = new Map<string, number>();
   return (hint) => {
     const stem = `_${hint.replace(/\W+(.?)/g, (_, next) => next.toUpperCase()).replace(/^[_\d]+/, "")}`;
-    let name = stem;
-    for (let count = 2; taken.has(name); count++) name = stem + count;
+    let [name, count] = [stem, counts.get(stem) ?? 1];
+    while (taken.has(name)) name = stem + ++count;
+    counts.set(stem, count);
     taken.add(name);
     return name;
   };
@@ -109,7 +111,7 @@ export function linkModule(edits: Edits, program: Program, { filename, isAsync, 
   for (const [from, variable] of variables) {
     const module = `${isAsync ? "await jitiImport" : "require"}(${quote(from)})`;
     head.push(`var ${variable} = ${wanted.has(from) ? `${whole}(${module})` : module};`);
-    if (shape.exportsAllOf.includes(from)) head.push(`${helpers}.defineAll(${variable});`);
+    if (shape.exportsAllOf.has(from)) head.push(`${helpers}.defineAll(${variable});`);
   }
   // In a block, the module may declare its own `require` and `__dirname`.
   return `"use strict"; const ${helpers} = ${HELPERS}, ${whole} = ${helpers}.whole; { ${head.join(" ")} ${edits}\n}`;

@@ -23,7 +23,7 @@ export interface ModuleShape {
   imports: Map<string, Imported>;
   /** By exported name: a local name, or what is passed on. */
   exports: Map<string, string | Imported>;
-  exportsAllOf: string[];
+  exportsAllOf: Set<string>;
   /** Names that were imported with `type`. */
   typeNames: string[];
 }
@@ -74,7 +74,13 @@ export function takeModuleShape(
   spareName: string,
   isType: (name: string) => boolean,
 ): ModuleShape {
-  const shape: ModuleShape = { requests: [], imports: new Map(), exports: new Map(), exportsAllOf: [], typeNames: [] };
+  const shape: ModuleShape = {
+    requests: [],
+    imports: new Map(),
+    exports: new Map(),
+    exportsAllOf: new Set(),
+    typeNames: [],
+  };
   let defaultName = "";
   for (const node of program.body.filter((each) => edits.has(each))) {
     if (node.type === "ExportDefaultDeclaration") {
@@ -89,7 +95,7 @@ export function takeModuleShape(
       if (node.type === "ExportNamedDeclaration") takeExportList(shape, node);
       if (node.type === "ExportAllDeclaration" && node.exportKind !== "type") {
         shape.requests.push({ from: node.source.value });
-        shape.exportsAllOf.push(node.source.value);
+        shape.exportsAllOf.add(node.source.value);
       }
     }
   }
