@@ -94,6 +94,31 @@ test("where the installation cannot be written the agent folder serves, and a ru
   expect(await other.pi(["-p", "hi"])).toEqual(ANSWERED);
 });
 
+test.for([
+  ["is another user's", "process.geteuid = () => process.getuid() + 1;"],
+  [
+    "is on a full disk",
+    `const { writeFileSync } = fs;
+    fs.writeFileSync = (file, data, ...rest) => {
+      if (data.length > 0 && String(file).includes("/code-cache/")) throw new Error("ENOSPC");
+      writeFileSync(file, data, ...rest);
+    };`,
+  ],
+  ["is removed during the run", 'process.on("exit", () => fs.rmSync(dist, { recursive: true }));'],
+])("nothing is left in an installation that %s", async ([, trouble]) => {
+  const { user, dist, shared } = await withInstallation();
+  const folder = scratch({
+    "trouble.cjs": `const fs = require("node:fs"), dist = ${JSON.stringify(dist)}; ${trouble}`,
+  });
+  const run = spawn(user.node, ["-r", join(folder, "trouble.cjs"), user.bin, "-p", "hi"], {
+    cwd: user.project,
+    env: user.env,
+  });
+  run.stdin.end();
+  expect(await outcomeOf(run)).toEqual(ANSWERED);
+  expect(existsSync(shared) ? readdirSync(shared) : []).toEqual([]);
+});
+
 test("no compiled code is kept in the temporary folder, which the model's commands can write", async (context) => {
   const { user } = await withModel(["ok"]);
   user.node = needsNode24(context);

@@ -1,6 +1,6 @@
 // Node's own compile cache is taken before a file runs, so it lacks nearly every function, and Node 20 has none. This one
 // is taken afterwards. A cache that cannot be used only costs time.
-import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, statSync, unlinkSync, writeFileSync } from "node:fs";
 import Module from "node:module";
 import { basename, dirname, join, sep } from "node:path";
 import { runInThisContext, Script } from "node:vm";
@@ -80,16 +80,32 @@ function read(file: string | undefined, sourceSum: number): Entry | undefined {
   }
 }
 
-function write(file: string, { script, sourceSum, renewals }: Unsaved, mode: number): boolean {
+/**
+ * Throws where the installation has been removed, which must not come back, or is another user's: they could not delete
+ * what a run under `sudo` left in it.
+ */
+export function makeSharedFolder(): void {
+  const { uid } = statSync(dirname(SHARED_FOLDER));
+  if (uid !== (process.geteuid?.() ?? uid)) throw new Error("The installation is another user's");
+  mkdirSync(SHARED_FOLDER, { recursive: true, mode: 0o755 });
+}
+
+function write(file: string, { script, sourceSum, renewals }: Unsaved, isShared: boolean): boolean {
+  const draft = `${file}.${process.pid}`;
   try {
-    mkdirSync(dirname(file), { recursive: true, mode });
-    // Fails before the work of making the data, where the folder is not ours.
-    writeFileSync(`${file}.${process.pid}`, "", { mode: mode & 0o666 });
+    if (isShared) makeSharedFolder();
+    else mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    // Fails before the work of making the data, where the folder cannot be written.
+    writeFileSync(draft, "", { mode: isShared ? 0o644 : 0o600 });
     const data = Buffer.concat([script.createCachedData(), Uint8Array.of(renewals)]);
-    writeFileSync(`${file}.${process.pid}`, withChecksum(data, sourceSum));
-    renameSync(`${file}.${process.pid}`, file);
+    writeFileSync(draft, withChecksum(data, sourceSum));
+    renameSync(draft, file);
     return true;
   } catch {
+    // On a full disk each run would leave one more.
+    try {
+      unlinkSync(draft);
+    } catch {}
     return false;
   }
 }
@@ -100,8 +116,8 @@ export function saveCode(): void {
   isScheduled = false;
   nodeCache.flushCompileCache?.();
   for (const each of unsaved.splice(0)) {
-    if (writesShared && each.sharedFile) writesShared = write(each.sharedFile, each, 0o755);
-    if (!(writesShared && each.sharedFile) && each.privateFile) write(each.privateFile, each, 0o700);
+    if (writesShared && each.sharedFile) writesShared = write(each.sharedFile, each, true);
+    if (!(writesShared && each.sharedFile) && each.privateFile) write(each.privateFile, each, false);
   }
 }
 
