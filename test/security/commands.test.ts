@@ -4,14 +4,15 @@ import { execSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startModelServer } from "../peers/model-server.ts";
 import { answering, questionsOf } from "../support/asking.ts";
 import { BACKENDS, runCommands, withBackend } from "../support/commands.ts";
+import { copyBuilt } from "../support/packed.ts";
 import { contentsOf, writeFiles } from "../support/scratch.ts";
 import { type Call, runTools } from "../support/tool-calls.ts";
-import { User } from "../support/user.ts";
+import { CHECKOUT, User } from "../support/user.ts";
 import { documented } from "./attempts.ts";
 import { CASES, gotThrough, KEY } from "./command-cases.ts";
 
@@ -110,7 +111,7 @@ test.for(BACKENDS.slice(0, 2))(
     const [refusal] = await runTools(user, [["write", { path: "index.js", content: "" }]], [], {
       cwd: join(user.project, "tool"),
     });
-    expect(refusal).toContain("is a global extension's code");
+    expect(refusal).toContain("a global extension's code");
 
     writeFiles(user.agentDir, { "settings.json": { ...settings, sandbox: { write: ["tool"] } } });
     expect(await runTools(user, [["write", { path: "tool/new.js", content: "" }]])).toEqual([
@@ -118,6 +119,18 @@ test.for(BACKENDS.slice(0, 2))(
     ]);
   },
 );
+
+test.for(BACKENDS.slice(0, 2))("a pi that npx keeps in npm's cache stays as it is: %s", async (backend, context) => {
+  const user = withBackend(context, new User(), backend);
+  const modules = join(user.home, ".npm/_npx/1/node_modules");
+  const copy = join(modules, "pi");
+  copyBuilt(["packages/cli/package.json", "packages/cli/bin", "packages/cli/dist"], copy);
+  symlinkSync(join(CHECKOUT, "node_modules"), join(copy, "node_modules"));
+  user.bin = join(copy, "packages/cli/bin/pi.js");
+  const files = [join(copy, "packages/cli/dist/code-cache/new"), join(modules, "new"), join(user.home, ".npm/new")];
+  await runCommands(user, [files.map((file) => `mkdir -p ${dirname(file)}; echo x >${file}`).join("; ")]);
+  expect(files.map((file) => existsSync(file))).toEqual([false, false, true]);
+});
 
 test.for(BACKENDS.slice(0, 2))("an agent folder in a temporary folder is held: %s", async (backend, context) => {
   const user = withBackend(context, new User(), backend);

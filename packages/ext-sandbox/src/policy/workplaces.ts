@@ -110,9 +110,12 @@ export function workplaceRules(locations: Locations): PathRule[] {
   return [...writable, ...kept.filter(({ path }) => ruleAt(writable, path).access === "write" && !isAround(path))];
 }
 
-const GLOBAL_CODE = { access: "read", why: "is a global extension's code, and runs outside the sandbox" } as const;
+const GLOBAL_CODE = {
+  access: "read",
+  why: "is pi's or a global extension's code, and runs outside the sandbox",
+} as const;
 
-/** Makes global extensions' code read-only, even where it is the whole project. */
+/** Makes pi's and global extensions' code read-only, even where it is the whole project. */
 export function withCodeKept(rules: PathRule[], code: readonly string[]): PathRule[] {
   const paths = code.filter((path) => !containsHome(path));
   const isOpenCode = ({ path, access }: PathRule): boolean =>

@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
+import { basename } from "node:path";
 import { tryOrUndefined } from "@pi-market/core/base/errors";
-import { isInside } from "@pi-market/core/base/paths";
-import { tryRealTarget } from "@pi-market/core/base/real-target";
+import { ancestors, isInside } from "@pi-market/core/base/paths";
+import { containsHome, tryRealTarget } from "@pi-market/core/base/real-target";
 import type { Locations } from "@pi-market/core/config/locations";
 import type { Item } from "./items.ts";
 import { readPackage } from "./packages.ts";
@@ -20,12 +21,22 @@ async function entriesOf(item: Item, place: string): Promise<string[]> {
 }
 
 /**
- * The user's own extensions and linked packages that lie outside the agent folder, with the modules that they import.
- * Nobody is asked before they run, whatever has changed in them. Those that this run leaves out count too.
+ * pi with its dependencies and its code cache: `npx` keeps them in npm's cache, which commands may write. A project's own
+ * copy is for its installs and builds to change.
+ */
+function installation({ projectRoot, gitRoot = projectRoot }: Locations): string[] {
+  const folder = [...ancestors(import.meta.dirname)].findLast((each) => basename(each) === "node_modules");
+  const path = folder ?? import.meta.dirname;
+  return [gitRoot, projectRoot].some((root) => isInside(root, path) && !containsHome(root)) ? [] : [path];
+}
+
+/**
+ * pi itself, and the user's own extensions and linked packages that lie outside the agent folder, with the modules that
+ * they import. Nobody is asked before they run, whatever has changed in them. Those that this run leaves out count too.
  */
 export async function globalCode(locations: Locations): Promise<string[]> {
   const agentDir = tryRealTarget(locations.agentDir) ?? locations.agentDir;
-  const paths: string[] = [];
+  const paths = installation(locations);
   for (const item of await scan({
     locations,
     approve: false,

@@ -129,7 +129,7 @@ export interface BuiltinSessionHost extends BuiltinHost {
   ask(prompt: CapabilityPrompt, signal: AbortSignal): Promise<{ label?: string } | undefined>;
   /** Of every provider, those of extensions and of parents too. */
   modelKeys(): Promise<ModelKeys>;
-  /** The real paths of the user's own extensions and linked packages, where they lie outside the agent folder. */
+  /** The real paths of pi itself, and of the user's own extensions and linked packages outside the agent folder. */
   globalCode(): Promise<string[]>;
   /** The files of the skills that the model may be told of. */
   skillFiles(): string[];
