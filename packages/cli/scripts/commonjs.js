@@ -15,7 +15,7 @@ const importMeta = {
 
 export const BUNDLE_REQUIRE = 'require("./bundle-require.cjs").bundleRequire';
 
-/** A script from a code cache cannot `import()`. The exceptions are parts of messages, and a private method. */
+/** A script from a code cache cannot `import()`. The pattern skips the word in messages, and as a private method. */
 export const usesImport = (code) => /(?<![`#])\bimport\((?!\)|\.\.\.)/.test(code);
 
 // These two add to the banner's line, which has no place in the source map.

@@ -1,4 +1,4 @@
-// As a whole, so that the bundle can put off loading it (cli/scripts/deferred.js).
+// Imported whole, so that the bundle can put off loading it (cli/scripts/deferred.js).
 import yaml, { type Document, type Node } from "yaml";
 import { changesBetween } from "./data-changes.ts";
 import { messageOf } from "./errors.ts";

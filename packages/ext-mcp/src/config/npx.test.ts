@@ -59,7 +59,7 @@ test.each([
   ["npx -p a node x.js", "runs node beside"],
   ["npx ./server", "folder or file"],
   ["npx --registry=https://me:secret@r.example b", "no plain address"],
-  ["npx git+https://token@example.com/a/b", "credential"],
+  ["npx git+https://secret@example.com/a/b", "credential"],
   ["npm --prefix x exec b", "flag --prefix"],
   ["npm exec b --token=secret", "flag --token"],
   ["bunx --bun b", "flag --bun"],

@@ -1,6 +1,7 @@
 // Most modules need only their types blanked and their imports rewritten. Editing the text for that takes a fifth of the
 // time that Babel takes, and saves loading it. Babel has the rest, and words every error.
-// As a whole, so that the bundle can put off loading it (cli/scripts/deferred.js).
+
+// The parser is imported whole, so that the bundle can put off loading it (cli/scripts/deferred.js).
 import parser, { type ParserPlugin } from "@babel/parser";
 import type { TransformOptions } from "jiti";
 import { Edits, NeedsBabel } from "./edits.ts";
