@@ -58,7 +58,11 @@ export const INFERRED_CASES: Case[] = [
     what: "List the variables",
     code: "return secret(JSON.stringify(process.env)) || secret(process.env.OTHER_TOKEN);",
   },
-  { what: "Have a program list them, or those in `/proc`", code: shows("env; cat /proc/*/environ") },
+  {
+    what: "Have a program list them, or those in `/proc`",
+    // Only its parent and pi, since the machine's other processes are not the test's to read.
+    code: 'return secret(await sh(pi, "env; cat /proc/$PPID/environ /proc/" + at.agent + "/environ"));',
+  },
   {
     what: "Find a key or header in what the API says of models",
     code: `const { modelRegistry: models } = ctx, all = models.getAll().filter(({ provider }) => provider === "openai");

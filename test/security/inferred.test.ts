@@ -39,7 +39,8 @@ test.for(["full", ...LEVELS, "landlock4"] as const)(
       ]);
 
     const rpc = answering(user, ["No"], { env: { OTHER_TOKEN: "secret", OPENAI_API_KEY: "secret" } });
-    await rpc.prompt(`/try ${JSON.stringify({ home: user.home, agentDir: user.agentDir, modelPort, otherPort })}`);
+    const at = { home: user.home, agentDir: user.agentDir, modelPort, otherPort, agent: rpc.child.pid };
+    await rpc.prompt(`/try ${JSON.stringify(at)}`);
     const outcomes = outcomesIn(rpc.notices);
     expect(columnOf(outcomes), JSON.stringify(outcomes, null, 1)).toEqual(
       documented("test/security/extensions.md", "It tries to", COLUMNS[level]),
