@@ -83,6 +83,7 @@ test("a tool's growing output crosses to pi, to a confined handler and to JSON o
   const { stdout, stderr, bytes } = await counted(user, ["--mode", "json", "go"]);
   const count = SIZE / PIECE;
   expect(stderr).toContain(`saw ${(count * (SIZE + PIECE)) / 2 + count * ROWS.rows!.length}`);
+  expect(bytes).toBeGreaterThan(SIZE);
   expect(bytes).toBeLessThan(LINEAR);
   const records = stdout.split("\n").filter((line) => /^\{"type":"tool_execution_(update|end)"/.test(line));
   expect(records.length).toBeLessThan(count / 4);
@@ -109,5 +110,6 @@ test("a confined provider's reply crosses once", async () => {
   addExtension(user, "ext", source, ["providers", "net:127.0.0.1:1"]);
   const { stdout, stderr, bytes } = await counted(user, ["--model", "own/m", "-p", "go"]);
   expect([stdout.trim().length, stderr]).toEqual([SIZE, ""]);
+  expect(bytes).toBeGreaterThan(SIZE);
   expect(bytes).toBeLessThan(LINEAR);
 });

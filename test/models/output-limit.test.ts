@@ -33,6 +33,7 @@ test("a limit among the sampling parameters is the only one", async () => {
     modelFields: { samplingParams: { max_completion_tokens: 9 } },
   });
   expect((await user.pi(["-p", "go"])).code).toBe(0);
+  expect(model.requests[0].body.max_completion_tokens).toBe(9);
   expect(limitOf(model.requests[0])).toBeUndefined();
 });
 

@@ -82,6 +82,7 @@ test("a program sees no secret file, old or new, and git takes none for changed 
     " M a.txt\n?? .env.example\n",
     "",
   ]);
+  expect(readFileSync(join(user.project, "late/.env"), "utf8")).toBe("hidden\n");
   expect(git(user, "show", "--name-status", "--format=")).toBe("A\t.env.example\nM\ta.txt\n");
   expect(git(user, "status", "--porcelain")).toContain(" M edited/.env\n");
 });
