@@ -51,7 +51,10 @@ test("a port is asked about, the call outlasts its limit meanwhile, and the answ
   expect((await run([tries([["fetch", port]])])).results).toEqual(["page"]);
 
   const elsewhere = { cwd: writeFiles(join(user.root, "elsewhere"), {}) };
-  expect((await user.pi(["grant", "mcp:p"], elsewhere)).stdout).not.toContain("net:");
+  expect(await user.pi(["grant", "mcp:p"], elsewhere)).toMatchObject({
+    code: 0,
+    stdout: expect.not.stringContaining("net:"),
+  });
   configure({ p: prober(["--another"]) });
   expect(await listed(user)).toEqual(["p kernel read:."]);
   configure({ p: prober() });

@@ -35,7 +35,7 @@ async function startIndex(): Promise<string> {
 test.for(["kernel", "landlock"] as const)(
   "Python servers run confined with no question, at %s",
   async (level, context) => {
-    needsProgram(context, "uvx");
+    for (const program of ["python3", "uvx"]) needsProgram(context, program);
     const { user, configure, run } = await withConfinedBridge(context, level);
     writeFiles(user.project, { "a.txt": "a", "server.py": SOURCE });
     const key = join(writeFiles(user.home, { "key.txt": "dummy" }), "key.txt");
@@ -75,6 +75,7 @@ test.for(["kernel", "landlock"] as const)(
 test.for(["kernel", "landlock"] as const)(
   "Python is asked about a page, and a port in its entry, at %s",
   async (level, context) => {
+    needsProgram(context, "python3");
     const { user, model, steps, configure } = await withConfinedBridge(context, level);
     const [page, named, other] = [await startPage(), await startPage(), await startPage()];
     const command = python(["-c", "import sys; print(sys.executable)"]);

@@ -4,7 +4,7 @@ import { withModel } from "../support/agent.ts";
 import { askForExtension, guideIn, writesFromManual } from "../support/manual.ts";
 import { CHECKOUT } from "../support/user.ts";
 
-// templates.test.ts has the same conversation with a packed install.
+// test/authoring/templates.test.ts has the same conversation with a packed install.
 test("the prompt leads to an example that loads confined", async () => {
   const { user, model } = await withModel(writesFromManual);
   await askForExtension(user);

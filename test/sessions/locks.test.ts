@@ -14,7 +14,7 @@ function needsContainers({ skip }: Pick<TestContext, "skip">): void {
   if (!process.env.CI && spawnSync("unshare", [...CONTAINER, "true"]).status !== 0) skip("unshare cannot run here");
 }
 
-/** A `node` that runs in a new pid namespace under this host name, after `first`. Its id there is 2 plus their count. */
+/** A `node` that runs in a new pid namespace under this host name. Its id there is 2, unless `first` takes that. */
 function nodeInContainer(first = ""): string {
   const script = `#!/bin/sh\nexec unshare ${CONTAINER.join(" ")} sh -c '${first} "$0" "$@"; exit $?' "${process.execPath}" "$@"\n`;
   const path = join(scratch({ node: script }), "node");
