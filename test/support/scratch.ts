@@ -24,12 +24,23 @@ export function scratch(files: Files = {}): string {
   return writeFiles(folder, files);
 }
 
-/** Every file below a folder with its text, for showing that nothing changed. */
-export function contentsOf(folder: string): Record<string, string> {
+function readAll(folder: string): Record<string, string> {
   const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name))
     // Node 22 and later write this at every run.
     .filter((path) => !path.includes("/node-compile-cache/"));
   return Object.fromEntries(paths.sort().map((path) => [relative(folder, path), readFileSync(path, "utf8")]));
+}
+
+/** Every file below a folder with its text, for showing that nothing changed. */
+export function contentsOf(folder: string): Record<string, string> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return readAll(folder);
+    } catch (error) {
+      // A sandbox's temporary folder can be deleted just after pi has ended.
+      if ((error as NodeJS.ErrnoException).code !== "ENOENT" || attempt === 20) throw error;
+    }
+  }
 }
