@@ -105,6 +105,21 @@ test("a failure names the file or variable that is withheld, and its command men
   });
 });
 
+test("a refusal goes with the call that failed, and with one that worked only when no other is under way", async (context) => {
+  const { configure, run } = await withConfinedBridge(context);
+  const [port, other] = [await startPage(), await startPage()];
+  configure({ p: prober() });
+  const { results } = await run([
+    tries([
+      ["fetchLate", port],
+      ["between", "fine"],
+    ]),
+    tries([["swallow", other]]),
+  ]);
+  const noted = (text: string, at: number) => expect.stringMatching(`^${text}\n\\[pi\\] .* net:127.0.0.1:${at}\`$`);
+  expect(results).toEqual([noted("failed: fetch failed", port), "fine", noted("nothing", other)]);
+});
+
 test("a list is a ceiling, and its project's script still runs", async (context) => {
   const { user, run } = await withConfinedBridge(context);
   const [open, closed] = [await startPage(), await startPage()];

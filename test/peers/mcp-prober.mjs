@@ -1,4 +1,5 @@
 // A stdio MCP server whose tools try a file, a variable or a port, and report how that went.
+import { EventEmitter, once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
 import { connect } from "node:net";
@@ -7,6 +8,8 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 
 const place = (path) => path.replace(/^~/, homedir());
+const steps = new EventEmitter();
+const [fetched, answered] = [once(steps, "fetched"), once(steps, "answered")];
 const tools = {
   read: (path) => readFileSync(place(path), "utf8"),
   write: (path) => writeFileSync(place(path), "written") ?? "written",
@@ -21,6 +24,18 @@ const tools = {
     socket.write("GET / HTTP/1.0\r\n\r\n");
     return (await text(socket)).split("\r\n").at(-1);
   },
+  // Called at once, these two answer in a fixed order: `between` after the fetch, and before `fetchLate`.
+  fetchLate: (port) =>
+    tools.fetch(port).finally(() => {
+      steps.emit("fetched");
+      return answered;
+    }),
+  async between(answer) {
+    await fetched;
+    setImmediate(() => steps.emit("answered"));
+    return answer;
+  },
+  swallow: (port) => tools.fetch(port).catch(() => "nothing"),
   hang: () => new Promise(() => setInterval(() => {}, 1000)),
 };
 if (process.env.AT_START) await tools[process.env.AT_START.split(" ")[0]](process.env.AT_START.split(" ")[1]);

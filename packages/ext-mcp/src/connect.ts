@@ -54,10 +54,12 @@ function startProgram(
 }
 
 /** Adds to a result what the server lacked during the call, where the model and the user will read it. */
-function withLacks(result: CallToolResult, args: object, process: ServerProcess): CallToolResult {
+function withLacks(result: CallToolResult, args: object, process: ServerProcess, isLast: boolean): CallToolResult {
   const text = (result.content ?? []).flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
   // Many servers report a failure as an ordinary result.
   const failed = result.isError || /^.{0,40}\b([Ee]rror|[Ff]ailed|FAILED|E[A-Z]{4,})\b/.test(text);
+  // A refused connection names no call, so one that has worked leaves it to those still under way.
+  if (!failed && !isLast) return result;
   const paths = Object.values(args).filter((each) => typeof each === "string" && /^[~./][^\n]*$/.test(each));
   const lacks = process.lacks(failed ? text : "", paths);
   if (lacks.length === 0) return result;
@@ -159,6 +161,7 @@ export async function connect(server: Server, hooks: Hooks): Promise<Connection>
       });
     });
 
+  let underWay = 0;
   const { client, transport } = session.current;
   return {
     package: endpoint.type === "stdio" ? endpoint.locked?.package : undefined,
@@ -174,11 +177,13 @@ export async function connect(server: Server, hooks: Hooks): Promise<Connection>
       read(options, async (to, within) => (await to.listResourceTemplates({}, within)).resourceTemplates),
     async callTool(name, args, options) {
       if (!local) return callTool(name, args, options);
-      return withLacks(
-        await local.during(`its tool ${name}`, () => callTool(name, args, options), options?.signal),
-        args,
-        local,
-      );
+      underWay++;
+      try {
+        const result = await local.during(`its tool ${name}`, () => callTool(name, args, options), options?.signal);
+        return withLacks(result, args, local, underWay === 1);
+      } finally {
+        underWay--;
+      }
     },
     getPrompt: (name, args, options) => read(options, (to, within) => to.getPrompt({ name, arguments: args }, within)),
     readResource: (uri, options) => read(options, (to, within) => to.readResource({ uri }, within)),
