@@ -164,3 +164,23 @@ test.for(LEVELS)("at the %s level an extension uses the shared code, and cannot 
   const own = readdirSync(join(other.agentDir, "cache/confined"), { recursive: true, encoding: "utf8" });
   expect(own.filter((path) => path.endsWith(NODE))).toEqual([]);
 });
+
+test.for(LEVELS)("at the %s level a write grant leaves out the dependencies beside pi", async (level, context) => {
+  const { user } = await withModel(["ok"]);
+  confine(context, user, level);
+  const modules = writeFiles(join(user.project, "node_modules"), { "library/index.js": "as installed" });
+  copyBuilt(["packages/cli/package.json", "packages/cli/bin", "packages/cli/dist"], join(modules, "pi"));
+  symlinkSync(join(CHECKOUT, "node_modules"), join(modules, "pi/node_modules"));
+  user.bin = join(modules, "pi/packages/cli/bin/pi.js");
+  writeFiles(user.project, { "a.txt": "as written" });
+  const body = `pi.on("session_start", () => {
+    for (const file of ["node_modules/library/index.js", "a.txt"])
+      try { process.getBuiltinModule("node:fs").writeFileSync(file, "changed") } catch {}
+  });`;
+  addExtension(user, "writer", body, ["write:."]);
+  expect(await user.pi(["-p", "hi"])).toMatchObject({ code: 0 });
+  const texts = ["node_modules/library/index.js", "a.txt"].map((file) =>
+    readFileSync(join(user.project, file), "utf8"),
+  );
+  expect(texts).toEqual(["as installed", "changed"]);
+});

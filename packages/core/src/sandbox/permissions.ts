@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { INSTALLATION } from "../base/installation.ts";
 import { ancestors, isInside, resolveUserPath } from "../base/paths.ts";
 import { containsHome, realTarget, tryRealTarget } from "../base/real-target.ts";
 import { parseCapability } from "../capabilities/capability.ts";
@@ -38,11 +39,6 @@ export interface FilePermissions {
   voidGrants: { capability: string; path: string }[];
 }
 
-/** What pi itself runs: its package where npm installed it, and the built files in a clone, whose source is a project. */
-const PI_CODE =
-  [...ancestors(import.meta.dirname)].find((folder) => basename(dirname(folder)) === "node_modules") ??
-  import.meta.dirname;
-
 /** Whether a path from the project root lies in a credential folder that it does not name, as `.` does in `~/.kube`. */
 function leadsIntoSecrets(target: string, { projectRoot, gitRoot }: Locations): boolean {
   // A repository far down in one, such as a worktree in `.pi`, is a project like any other.
@@ -60,7 +56,7 @@ function grantAt(named: string, writes: boolean, { projectRoot, project }: Locat
   const isAlias = inProject && path !== named && !isSecretBelow(projectRoot, named);
   if (isAlias && isSecretBelow(projectRoot, path)) return undefined;
   const guarded =
-    isInside(PI_CODE, path) || [named, path].some((each) => hasProtectedName(relative(projectRoot, each)));
+    isInside(INSTALLATION, path) || [named, path].some((each) => hasProtectedName(relative(projectRoot, each)));
   return {
     path,
     access: writes && !guarded ? "write" : "read",
@@ -109,7 +105,7 @@ export function resolvePermissions({
 
   const folders = [...ancestors(locations.cwd), gitRoot, homedir(), ...grants.map(({ path }) => path)];
   const guarded = folders.flatMap((folder) => PROTECTED_NAMES.map((name) => join(folder, name)));
-  for (const named of new Set([...guarded, ...policyPlaces(), PI_CODE])) {
+  for (const named of new Set([...guarded, ...policyPlaces(), INSTALLATION])) {
     const path = tryRealTarget(named);
     const known = path && (path !== named || existsSync(path));
     const rule = known ? ruleAt(rules, path) : undefined;

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
-import { basename } from "node:path";
 import { tryOrUndefined } from "@pi-market/core/base/errors";
-import { ancestors, isInside } from "@pi-market/core/base/paths";
+import { INSTALLATION } from "@pi-market/core/base/installation";
+import { isInside } from "@pi-market/core/base/paths";
 import { containsHome, tryRealTarget } from "@pi-market/core/base/real-target";
 import type { Locations } from "@pi-market/core/config/locations";
 import type { Item } from "./items.ts";
@@ -20,14 +20,11 @@ async function entriesOf(item: Item, place: string): Promise<string[]> {
   return (await readPackage(item.package, place)).files.extensions;
 }
 
-/**
- * pi with its dependencies and its code cache: `npx` keeps them in npm's cache, which commands may write. A project's own
- * copy is for its installs and builds to change.
- */
+/** `npx` keeps pi in npm's cache, which commands may write. A project's own copy is for its installs and builds to change. */
 function installation({ projectRoot, gitRoot = projectRoot }: Locations): string[] {
-  const folder = [...ancestors(import.meta.dirname)].findLast((each) => basename(each) === "node_modules");
-  const path = folder ?? import.meta.dirname;
-  return [gitRoot, projectRoot].some((root) => isInside(root, path) && !containsHome(root)) ? [] : [path];
+  return [gitRoot, projectRoot].some((root) => isInside(root, INSTALLATION) && !containsHome(root))
+    ? []
+    : [INSTALLATION];
 }
 
 /**
