@@ -85,7 +85,7 @@ function newSide(ours: boolean): Side {
 
 const official = execFileSync(process.env.OFFICIAL_NODE ?? process.execPath, ["-p", "process.versions.node"]);
 const nodes = `Node ${process.versions.node} (${String(official).trim()} against native programs)`;
-console.log(`${nodes}, medians of ${rounds} (scale: one run)\n\n${HEADER}`);
+console.log(`${nodes}, medians of ${rounds} (install-pnpm: best runs; scale: one run)\n\n${HEADER}`);
 for (const [name, rowsOf] of Object.entries(GROUPS)) {
   if (isWanted(name)) console.log((await rowsOf({ rounds, newSide, upstream, rival })).map(line).join("\n"));
 }
