@@ -7,6 +7,7 @@ import { listed, projectFile, refuses, succeeds, useRegistry } from "../support/
 import { extensionPackage, libraryPackage } from "../support/packages.ts";
 import { commitFiles } from "../support/repository.ts";
 import { writeFiles } from "../support/scratch.ts";
+import { needsTmux, Terminal } from "../support/terminal.ts";
 import type { User } from "../support/user.ts";
 
 const { publish, newUser } = useRegistry();
@@ -255,4 +256,13 @@ test("one that cannot load without a key is installed, to ask for it", async () 
   await publish(plain("keyed", "1.0.0", 'if (!process.env.PRIVATE) throw new Error("No key");'));
   const outcome = await newUser().pi(["install", "keyed", "--yes"], { env: { PRIVATE: "seen" } });
   expect(outcome).toMatchObject({ code: 0, stderr: expect.stringContaining('does not load without "env:PRIVATE"') });
+});
+
+test("in a terminal, an install's summary is broken between words", async (context) => {
+  needsTmux(context);
+  const names = ["colour_of_the_page", "width_of_the_page", "height_of_the_page", "title_of_the_page"];
+  await publish(plain("wordy", "1.0.0", names.map((name) => toolSource(name)).join("")));
+  const terminal = new Terminal(newUser(), ["install", "wordy", "--yes"], { columns: 60 });
+  const summary = (await terminal.waitFor("[exit 0]")).split("Confined, as inferred, to:")[1]!;
+  expect(summary.split(/[,\s]+/)).toEqual(expect.arrayContaining(names));
 });

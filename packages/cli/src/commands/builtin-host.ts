@@ -14,7 +14,7 @@ import { openWorkspace } from "../host/trust/gate.ts";
 import { printJson } from "../io/print-json.ts";
 import { progress } from "../io/progress.ts";
 import { report } from "../io/report.ts";
-import { wrapFor } from "../io/wrap.ts";
+import { printWrapped } from "../io/wrap.ts";
 
 export function commandHost(builtin: Builtin): BuiltinCommandHost {
   const locations = findLocations();
@@ -24,7 +24,7 @@ export function commandHost(builtin: Builtin): BuiltinCommandHost {
     report,
     progress,
     print: (...lines) => void process.stdout.write(`${lines.join("\n")}\n`),
-    printWrapped: (text) => void process.stdout.write(wrapFor(process.stdout, text)),
+    printWrapped,
     printJson,
     async createSandbox(options) {
       const { createProgramSandbox } = await import("../host/denials/program-sandbox.ts");

@@ -30,6 +30,7 @@ import { type OutputOptions, printOutcomes } from "../host/packages/outcomes.ts"
 import { chosenScopes } from "../host/packages/scope.ts";
 import { printJson } from "../io/print-json.ts";
 import { style } from "../io/style.ts";
+import { printWrapped } from "../io/wrap.ts";
 import { changeSandbox, findSandbox, readSandboxGrants } from "./sandboxes.ts";
 
 interface Options extends FetchOptions, OutputOptions {
@@ -99,9 +100,7 @@ async function runForSandbox(found: ListedSandbox, locations: Locations, capabil
   const offer = sandbox?.confine ? [printableLine(`\`${allowingCommand(found.name, ["--infer"])}\` confines it.`)] : [];
   if (options.json) printJson(grants);
   else
-    process.stdout.write(
-      `${[...linesFor(grants, await inspectMachine(locations), "any other host"), ...offer].join("\n")}\n`,
-    );
+    printWrapped(`${[...linesFor(grants, await inspectMachine(locations), "any other host"), ...offer].join("\n")}\n`);
   return 0;
 }
 
@@ -131,6 +130,6 @@ export const run: Run<Options> = async ([name = "", ...typed], options) => {
   const grants = await readGrants(found, locations);
   const offer = canInfer(found) ? [printableLine(`\`${allowingCommand(found.name, ["--infer"])}\` confines it.`)] : [];
   if (json) printJson(grants);
-  else process.stdout.write(`${[...linesFor(grants, await inspectMachine(locations)), ...offer].join("\n")}\n`);
+  else printWrapped(`${[...linesFor(grants, await inspectMachine(locations)), ...offer].join("\n")}\n`);
   return 0;
 };

@@ -26,3 +26,7 @@ function wrapLine(line: string, width: number): string {
 export function wrapFor({ isTTY, columns }: Pick<NodeJS.WriteStream, "isTTY" | "columns">, text: string): string {
   return isTTY && columns ? text.replace(/^.+$/gm, (line) => wrapLine(line, columns)) : text;
 }
+
+export function printWrapped(text: string): void {
+  process.stdout.write(wrapFor(process.stdout, text));
+}

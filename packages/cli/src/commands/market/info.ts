@@ -11,6 +11,7 @@ import { inferCapabilities } from "../../host/infer/on-demand.ts";
 import { factLines, installedEntryOptions } from "../../host/packages/fact-lines.ts";
 import { summaryLines } from "../../host/packages/summary-lines.ts";
 import { printJson } from "../../io/print-json.ts";
+import { printWrapped } from "../../io/wrap.ts";
 import { fetchItem, installedPlugin, printItem } from "./source-info.ts";
 import { type MarketOptions, withMarket } from "./with-market.ts";
 
@@ -38,8 +39,7 @@ export const run: Run<MarketOptions & { readme?: boolean }> = async ([typed = ""
       throw await withMarketplaceHint(place, error, [typed]);
     });
     if (options.json) printJson({ ...info, readme: options.readme ? info.readme : undefined });
-    else if (!options.readme)
-      process.stdout.write(`${[...summaryLines(info, machine), ...factLines(info)].join("\n")}\n`);
+    else if (!options.readme) printWrapped(`${[...summaryLines(info, machine), ...factLines(info)].join("\n")}\n`);
     else if (info.readme !== undefined) process.stdout.write(`${printable(info.readme).trimEnd()}\n`);
     else {
       const hint = "Without --readme, pi shows its manifest.";

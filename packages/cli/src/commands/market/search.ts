@@ -5,6 +5,7 @@ import { searchMarketplaces } from "@pi-market/registry/search/search-marketplac
 import { summaryLines } from "../../host/packages/summary-lines.ts";
 import { printJson } from "../../io/print-json.ts";
 import { report } from "../../io/report.ts";
+import { printWrapped } from "../../io/wrap.ts";
 import { type MarketOptions, withMarket } from "./with-market.ts";
 
 function parseCount(flag: string, typed: string, max: number): number {
@@ -23,7 +24,7 @@ export const run: Run<MarketOptions & { page?: string; limit?: string }> = async
     for (const warning of warnings) report(warning);
     if (options.json) printJson({ page, limit, more, packages });
     else if (packages.length === 0) process.stdout.write(`No ${page > 1 ? "more " : ""}packages found.\n`);
-    else process.stdout.write(`${packages.map((each) => summaryLines(each, machine).join("\n")).join("\n\n")}\n`);
+    else printWrapped(`${packages.map((each) => summaryLines(each, machine).join("\n")).join("\n\n")}\n`);
     if (more && !options.json) report({ level: "info", message: `There are more: add --page ${page + 1}` });
     return 0;
   });

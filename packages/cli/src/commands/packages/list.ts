@@ -22,7 +22,7 @@ import { readPackage } from "../../host/trust/packages.ts";
 import { printJson } from "../../io/print-json.ts";
 import { report } from "../../io/report.ts";
 import { style } from "../../io/style.ts";
-import { wrapFor } from "../../io/wrap.ts";
+import { printWrapped } from "../../io/wrap.ts";
 
 /** Why a package will not load, and what to do. */
 const NOTES: Record<ListedStatus, string | undefined> = {
@@ -194,6 +194,6 @@ export const run: Run<ScopeOptions & { json?: boolean }> = async (_args, { globa
     .filter(([, rows]) => rows.length > 0)
     .map(([heading, rows]) => [heading, ...rows.flatMap(linesFor)].join("\n"));
   const listing = text.join("\n\n") || "No packages are installed. `pi install NAME` adds one.";
-  process.stdout.write(wrapFor(process.stdout, `${listing}\n`));
+  printWrapped(`${listing}\n`);
   return 0;
 };

@@ -7,6 +7,7 @@ import { updateNamed } from "../../host/locked-servers/update.ts";
 import { type OutputOptions, outcomeLines, reportFailures, summarizeOutcome } from "../../host/packages/outcomes.ts";
 import { chosenScope, chosenScopes, type ScopeOptions } from "../../host/packages/scope.ts";
 import { printJson } from "../../io/print-json.ts";
+import { printWrapped } from "../../io/wrap.ts";
 
 interface Options extends ScopeOptions, OutputOptions, FetchOptions {
   all?: boolean;
@@ -42,11 +43,9 @@ export const run: Run<Options> = async (args, options) => {
       changes,
       failures: failed,
     });
-  } else if (lines.length > 0) process.stdout.write(`${lines.join("\n")}\n`);
+  } else if (lines.length > 0) printWrapped(`${lines.join("\n")}\n`);
   else if (failures.length === 0) {
-    process.stdout.write(
-      `Nothing to update${all || options.global ? "" : " here. --global updates your own packages"}.\n`,
-    );
+    printWrapped(`Nothing to update${all || options.global ? "" : " here. --global updates your own packages"}.\n`);
   }
   return reportFailures(failures, "was not updated");
 };

@@ -10,6 +10,7 @@ import { advisoryLines } from "@pi-market/registry/operations/known-advisories";
 import type { RecordedPackage } from "@pi-market/registry/plan/plan";
 import { printJson } from "../../io/print-json.ts";
 import { report } from "../../io/report.ts";
+import { printWrapped } from "../../io/wrap.ts";
 
 export interface OutputOptions {
   dryRun?: boolean;
@@ -117,7 +118,7 @@ export function printOutcomes(
   if (json) printJson({ scope: scope.kind, dryRun: Boolean(dryRun), changes });
   else {
     const shown = changes.map((change) => ({ ...change, name: shownName({ cwd: process.cwd() }, scope, change.name) }));
-    process.stdout.write(`${shown.flatMap((change) => outcomeLines(change, dryRun, verbs)).join("\n") || nothing}\n`);
+    printWrapped(`${shown.flatMap((change) => outcomeLines(change, dryRun, verbs)).join("\n") || nothing}\n`);
   }
 }
 
