@@ -89,6 +89,21 @@ test("a throw from a timer while nothing is called is named, and the agent answe
   expect(await rpc.call("get_last_assistant_text")).toMatchObject({ text: "answer" });
 });
 
+test("so is one that a busy pi hears of together with the last call's return", async () => {
+  const { user } = await withModel([]);
+  const later = `pi.registerCommand("later", { handler() {
+    pi.events.emit("busy");
+    setImmediate(() => { throw new Error("stray"); });
+  } });`;
+  addExtension(user, "faulty", later, ["commands", "steer"]);
+  const block = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300)";
+  addExtension(user, "busy", `pi.events.on("busy", () => void setImmediate(() => ${block}));`);
+  const rpc = startRpc(user);
+  await rpc.prompt("/later");
+  const errors = () => rpc.records.flatMap(({ error }) => error ?? []);
+  await expect.poll(errors, { timeout: 20_000 }).toEqual([expect.stringContaining("threw outside any call: stray")]);
+});
+
 test("waiting for the user is no hang", async () => {
   const { user, model } = await withModel([call("bash", { command: "echo allowed" }), "ok"]);
   impatient(user);

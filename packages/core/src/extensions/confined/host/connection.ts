@@ -198,6 +198,8 @@ export class Connection {
       const changes = message.changes.map(({ path, value }) => ({ path, value: peer.decode(value) }));
       const value = peer.decodeOutcome(message.ok, message.value);
       applyChanges(pending?.tracked, changes);
+      // At once: a fault in the same read would count as told to this caller, and reach nobody.
+      this.#pending.delete(message.id);
       pending?.[message.ok ? "resolve" : "reject"](value);
     } else if (message.kind === "output") this.#print(message.text);
     else if (message.kind === "crash") this.#fail(`threw outside any call: ${message.reason}`);
