@@ -26,6 +26,8 @@ interface Call extends CallLimits, Caller {
   busyMs: number;
   /** Absent for a call that began after the abort: clean-up may take its time. */
   sinceAbortMs?: number;
+  /** How long it has waited since the abort for programs to end. */
+  endingMs: number;
   /** How often the user has aborted during it. */
   interrupts: number;
   /** The process has not answered since the last of those. */
@@ -35,6 +37,8 @@ interface Call extends CallLimits, Caller {
 const TICK_MS = 100;
 /** What a call gets after an abort, to return by itself. */
 const ABORT_GRACE_MS = 400;
+/** What its programs get before that, to end. It is limited because the process could start one after another. */
+const ENDING_MS = 2000;
 /** Outside a run the user may have meant nothing by Escape, so work that keeps a process briefly busy goes on. */
 const SPIN_MS = 2000;
 const STOPPED_AFTER_ABORT = "did not respond to the abort, and was stopped";
@@ -63,6 +67,7 @@ export class HangDetector {
       ...limits,
       ...caller,
       busyMs: 0,
+      endingMs: 0,
       interrupts: 0,
       sinceAbortMs: limits.signal?.aborted ? undefined : 0,
     };
@@ -95,12 +100,14 @@ export class HangDetector {
     const endProgram = this.#controls.blockingProgram?.();
     if (!endProgram) return false;
     const calls = [...this.#calls];
-    if (calls.some((call) => call.signal?.aborted && call.sinceAbortMs !== undefined)) endProgram();
-    else if (!calls.some((call) => call.silentSinceAbort)) {
-      this.#silentMs &&= 0;
-      return true;
-    }
-    return false;
+    const aborted = calls.filter((call) => call.signal?.aborted && call.sinceAbortMs !== undefined);
+    if (aborted.length > 0) {
+      endProgram();
+      for (const call of aborted) call.endingMs += TICK_MS;
+      if (aborted.some((call) => call.endingMs > ENDING_MS)) return false;
+    } else if (calls.some((call) => call.silentSinceAbort)) return false;
+    this.#silentMs &&= 0;
+    return true;
   }
 
   #tick(): void {
