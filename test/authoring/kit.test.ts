@@ -3,6 +3,10 @@ import { toolSource } from "../support/agent.ts";
 import { temporaryNames } from "../support/temporary.ts";
 import { User } from "../support/user.ts";
 
+/** A confined process's folder is deleted by its watcher, which can outlast pi by a moment. */
+const expectNothingLeft = (user: User) =>
+  expect.poll(() => temporaryNames(user).filter((name) => name.startsWith("pi-")), { timeout: 30_000 }).toEqual([]);
+
 const HEAD = `import assert from "node:assert/strict";
 import { test } from "node:test";
 import { loadExtension } from "@pi-market/core/testing";
@@ -77,7 +81,7 @@ test("the kit runs an extension as pi does, and leaves nothing behind", async ()
   const { code, stdout, stderr } = await user.pi(["ext", "test"], { env: { KIT_A: "the author's own" } });
   expect(code, stdout + stderr).toBe(0);
   expect(stdout).toContain("pass 3");
-  expect(temporaryNames(user).filter((name) => name.startsWith("pi-"))).toEqual([]);
+  await expectNothingLeft(user);
 });
 
 test("a failed test, a file that does not load and no tests at all are failures", async () => {
@@ -93,7 +97,7 @@ test("a failed test, a file that does not load and no tests at all are failures"
   expect(code).toBe(1);
   expect(stdout).toContain("fails.test.ts:5:");
   expect(stderr.match(/^Failed: .*/gm)).toEqual(["Failed: test/broken.test.ts", "Failed: test/fails.test.ts"]);
-  expect(temporaryNames(user).filter((name) => name.startsWith("pi-"))).toEqual([]);
+  await expectNothingLeft(user);
   expect((await user.pi(["ext", "test", "test/fails.test.ts", "-t", "good"])).code).toBe(0);
   expect(await user.pi(["ext", "test", "empty"])).toMatchObject({
     code: 1,

@@ -24,7 +24,9 @@ async function withInstallation() {
   const shared = join(dist, "code-cache");
   /** Dates the entries ahead, so that none is due to be renewed however slow the machine is. */
   function keepFresh(): void {
-    for (const name of readdirSync(shared)) utimesSync(join(shared, name), new Date(), new Date(Date.now() + 3600_000));
+    // The rest are drafts of a warm-up that may still be running.
+    const entries = readdirSync(shared).filter((name) => name.endsWith(NODE));
+    for (const name of entries) utimesSync(join(shared, name), new Date(), new Date(Date.now() + 3600_000));
   }
   return { user, dist, shared, keepFresh, runEntry: join(shared, `pack-run-${NODE}`) };
 }

@@ -108,10 +108,14 @@ test("a tool that is aborted while its process starts does not run afterwards", 
 test("aborts do not use up the restarts", async () => {
   const { user, model } = await setUp(
     [...Array(4).fill(call("spin")), call("good"), "ok"],
-    tool("spin", SPIN) + toolSource("good"),
+    tool("spin", SPIN) + toolSource("good") + command("wait", ""),
   );
   const rpc = startRpc(user);
-  for (let round = 0; round < 4; round++) await abortWhenStuck(rpc, "go");
+  for (let round = 0; round < 4; round++) {
+    await abortWhenStuck(rpc, "go");
+    // A busy pi can end the turn just before it stops the process. A command then waits for that.
+    await rpc.prompt("/wait");
+  }
   await rpc.prompt("last");
   expect(model.requests.at(-1)!.toolResults.at(-1)).toBe("ran");
 });

@@ -11,6 +11,7 @@ import * as tls from "node:tls";
 import { buildSync } from "esbuild";
 import { describe, expect, onTestFinished, type TestContext, test } from "vitest";
 import { WebSocketServer } from "ws";
+import { freePort } from "../peers/free-port.ts";
 import { certificate, listen, startProxy } from "../peers/network.ts";
 import { addExtension, call, toolSource, withModel } from "../support/agent.ts";
 import { confine, SETUPS } from "../support/levels.ts";
@@ -58,13 +59,6 @@ function answer(request: any, response: any) {
 
 const web = () => listen(http.createServer(answer));
 const echo = (socket: net.Socket) => socket.pipe(socket);
-
-async function closedPort() {
-  const server = net.createServer();
-  const { port } = await listen(server);
-  server.close();
-  return port;
-}
 
 describe.for(SETUPS)("at level $level on Node $node", ({ level, node }) => {
   async function prepare(context: TestContext, steps: any[], body: string, capabilities: string[]) {
@@ -114,7 +108,7 @@ describe.for(SETUPS)("at level $level on Node $node", ({ level, node }) => {
     const early = await listen(net.createServer({ allowHalfOpen: true }, (socket) => socket.end("bye")));
     const reset = await listen(net.createServer((socket) => socket.on("data", () => socket.resetAndDestroy())));
     const silent = await listen(net.createServer());
-    const closed = await closedPort();
+    const closed = await freePort();
     const [url, secureUrl] = [`http://127.0.0.1:${plain.port}`, `https://localhost:${secure.port}`];
     const h2 = (origin: string) => `
       const session = http2.connect("${origin}");
@@ -283,7 +277,7 @@ describe.for(SETUPS)("at level $level on Node $node", ({ level, node }) => {
     needsProgram(context, "openssl");
     const trusted = certificate();
     const secure = await listen(http2.createSecureServer({ ...trusted, allowHTTP1: true }, answer));
-    const [plain, tunnelled, exempt, closed] = [await web(), await web(), await web(), await closedPort()];
+    const [plain, tunnelled, exempt, closed] = [await web(), await web(), await web(), await freePort()];
     const proxy = await startProxy("me:p@ss", [secure.port, tunnelled.port]);
     const url = `http://unknown.test:${plain.port}`;
     const refused = (status: number) => new RegExp(`^The proxy refused a connection to \\S+ \\(status ${status}\\)`);

@@ -109,7 +109,7 @@ test("pi-prompt-template-model: a template runs on its own model, and the usual 
   );
   const rpc = start();
   await rpc.prompt("/quick why");
-  await expect.poll(() => model.requests.length, { timeout: 60_000 }).toBe(1);
+  await rpc.waitFor("agent_settled");
   await rpc.prompt("and now");
   expect(model.requests.map(({ body, messages }) => [body.model, messages.at(-1)!.text])).toEqual([
     ["small", "Briefly: why"],
