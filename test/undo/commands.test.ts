@@ -85,7 +85,7 @@ test("an edit during a prompt, or between two, is told from the tools' work", as
       { a: "mine", b: "mine", notes: "mine" },
       call("edit", { path: "b", edits: [{ oldText: "e", newText: "e!" }] }),
     ),
-    meanwhile({ c: "mine" }, bash("printf ! >> c"), 3000),
+    meanwhile({ c: "mine" }, bash("printf ! >> c"), 400),
   );
   await rpc.slash("/undo", "Keep");
   const kept = { a: "mine", b: "mine!", c: "mine!", d: "mine", notes: "mine" };
@@ -99,16 +99,24 @@ test("an edit made while `write` runs, or before a batch of calls, is the user's
   // The user saves `a` in the midst of the first call.
   const save = `if (input.path === "d") (await import("node:fs")).writeFileSync("a", "mine");`;
   addExtension(user, "saver", `pi.on("tool_call", async ({ input }) => { ${save} });`);
+  // Each look at the files is slow, as on a busy machine.
+  const stall = `const fs = require("fs"), { readdirSync } = fs;
+    fs.readdirSync = (path, encoding) => {
+      if (encoding === "latin1" && String(path).startsWith(process.cwd())) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+      return readdirSync(path, encoding);
+    };
+    require("module").syncBuiltinESMExports();`;
+  const env = { NODE_OPTIONS: `--require ${join(writeFiles(user.root, { "stall.cjs": stall }), "stall.cjs")}` };
   const edit = (path: string) => ({ name: "edit", args: { path, edits: [{ oldText: "e", newText: "e!" }] } });
   const write = (path: string) => ({ name: "write", args: { path, content: "new" } });
-  const rpc = open();
+  const rpc = open([], { env });
   await rpc.run(
     "go",
     { calls: [write("d")] },
     async () => {
       await sleep(30);
       writeFiles(user.project, { b: "mine", c: "mine" });
-      await sleep(2000);
+      await sleep(400);
       return { calls: [write("e"), edit("e"), edit("b")] };
     },
     bash("printf ! >> c"),

@@ -24,6 +24,8 @@ const SLOW_MS = 1500;
 const LONG_PAUSE_MS = 300;
 /** Looking for such a file may take this share of the pause. */
 const LOOK_SHARE = 1 / 20;
+/** A look at fewer entries costs next to nothing. Where it was slow, the machine was busy for a moment. */
+const FEW_ENTRIES = 200;
 /** Storing this much has the store's size checked before the day is over. */
 const CHECK_SIZE_AFTER_BYTES = 64 * 1024 ** 2;
 
@@ -114,8 +116,8 @@ export class Recorder {
     }, SLOW_MS);
     return withStore(store, async () => {
       const started = diskTime(store.gitDir);
-      const { tree, heads, bytes, scanMs } = await takeSnapshot(store, workspace);
-      this.#lookMs = scanMs;
+      const { tree, heads, bytes, scanMs, entries } = await takeSnapshot(store, workspace);
+      this.#lookMs = entries < FEW_ENTRIES ? 0 : scanMs;
       this.#storedBytes += bytes;
       const record = { before: tree, started, heads, movedHeads: [], unsure: [], outside: [] };
       await writeRecord(store, "prompts", name, record);

@@ -18,6 +18,8 @@ export interface Snapshot {
   bytes: number;
   /** How long it took to find what had changed. */
   scanMs: number;
+  /** How many entries the folders that it covers hold. */
+  entries: number;
 }
 
 function* editsFor(found: Found[], project: ProjectFolder): Generator<TreeEdit> {
@@ -54,7 +56,8 @@ async function snapshotFrom(store: Store, previous: State, options: ScanOptions)
   });
   if (!unchanged || hasNewIndex || isRelisted) writeState(store, state);
   if (hasNewIndex) removeOtherIndexes(store, state);
-  return { tree, heads, bytes, scanMs };
+  const entries = [...folders.values()].reduce((sum, { count }) => sum + count, 0);
+  return { tree, heads, bytes, scanMs, entries };
 }
 
 /** Stores the project's files as they are now. The caller holds the store. */
