@@ -84,6 +84,16 @@ describe.for(BACKENDS.slice(0, 2))("under %s", (backend) => {
     );
   });
 
+  test("a repository that takes long to delete is not put back meanwhile", async (context) => {
+    const user = withBackend(context, new User(), backend);
+    const { results } = await runCommands(user, [
+      "git init -q old; git init -q kept",
+      "rm */.git/config; sleep 0.5; rm -r old",
+    ]);
+    expect(results[1]).toMatch(/^\[The sandbox took back a change to kept\/.git\/config, which/);
+    expect(existsSync(join(user.project, "kept/.git/config"))).toBe(true);
+  });
+
   test("husky's scripts stay as they are, through its install and in a worktree of another branch", async (context) => {
     const user = withBackend(context, new User({ ".husky/pre-commit": "old" }), backend);
     const setUp = `git init -q && git add -A && git commit -qm old && git branch old

@@ -5,6 +5,7 @@ import {
   addNewPlaces,
   type Change,
   findChanges,
+  isDeletion,
   type Places,
   readPlace,
   readPlaces,
@@ -80,7 +81,8 @@ export function createGuard({ agentDir, copies, isBusy, askUser, warn }: GuardOp
     if (searches) addNewPlaces(places, around);
     const changes = findChanges(places, around.rules).filter(({ key }) => !undecided.has(key));
     if (isBetween) checkBetweenCommands(changes, places, around);
-    else takeBack(changes, around);
+    // A running command may be halfway through deleting a repository.
+    else takeBack(searches ? changes : changes.filter((change) => !isDeletion(change)), around);
   }
 
   /** `own` is 1 at the end of a command. A job that has ended before the check can change nothing after it. */

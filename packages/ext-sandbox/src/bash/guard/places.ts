@@ -173,6 +173,10 @@ export function addNewPlaces(places: Places, around: Surroundings): void {
     if (!byPath.has(path) && lstat(path) && !isUnused(path)) add(path, { path, kind: "named" }, knownHooks);
 }
 
+/** Whether git's settings or hooks have only lost files, which runs nothing. */
+export const isDeletion = ({ kind, tree, found }: Change): boolean =>
+  (kind === "config" || kind === "hooks") && differences(tree, found).every((name) => !found.has(name));
+
 /** What is not as it may be. Harmless changes become part of `places`. */
 export function findChanges(places: Places, rules: readonly PathRule[]): Change[] {
   return [...places].flatMap(([key, place]) => {
