@@ -63,10 +63,12 @@ test("the store does not get round a minimum release age, nor --no-check round a
 });
 
 test("the next install removes the staging folder of a killed one", async () => {
-  await publish(extensionPackage("killed"));
+  // Its check lasts until the kill, however late that is.
+  const code = "export default () => process.env.STALL && new Promise((done) => setTimeout(done, 30_000));";
+  await publish(extensionPackage("killed", { code, pi: { capabilities: ["env:STALL"] } }));
   const user = newUser();
   const staging = () => readdirSync(join(user.agentDir, "store")).filter((name) => name.startsWith(".staging-"));
-  const child = user.start(["install", "killed", "-y"]);
+  const child = user.start(["install", "killed", "-y"], { env: { STALL: "1" } });
   child.stderr.on("data", (text) => /Checking/.test(text) && child.kill("SIGKILL"));
   await once(child, "exit");
   expect(staging()).toHaveLength(1);

@@ -164,7 +164,11 @@ test.for([
   ["other bytes", "INTEGRITY_MISMATCH", (response) => response.end("other")],
 ])("%s from the host of a tarball names that host", async ([, code, answer]) => {
   const files = await serve((_, response) => answer(response));
-  const mirror = await serve(relayTo(registry.url, () => files.url));
+  // Not relayed: the registry is shared with other tests, and can take longer than this timeout.
+  const listing = (await (await fetch(`${registry.url}plain`)).text()).replaceAll(registry.url, files.url);
+  const mirror = await serve(({ url }, response) =>
+    url === "/plain" ? response.end(listing) : response.writeHead(404).end(),
+  );
   const user = userWith(`registry=${mirror.url}`, tokenLine(files.url, "s3cret"), "fetch-timeout=1500");
   const message = await refuses(user, code, ...install("plain"));
   expect(message).toContain(files.host);

@@ -168,6 +168,7 @@ test("/extensions finds a marketplace's plugin and installs it", async (context)
   await terminal.waitFor("scripted-1");
   terminal.press("/extensions", "Enter");
   await pick(terminal, "Search for packages…", "Search for packages…");
+  await terminal.waitFor("words, or none");
   terminal.press("notes", "Enter");
   await pick(terminal, 'Packages for "notes"', "notes@acme");
   await pick(terminal, "Install in this project", "Install in this project");

@@ -183,8 +183,9 @@ test.for(BACKENDS.slice(0, 2))(
   async (backend, context) => {
     const user = withBackend(context, new User(), backend);
     user.git(["init", "-q"]);
+    // The plant comes last, since a write in the midst of its taking back would be replaced too.
     const job =
-      "until [ -e go ]; do sleep 0.05; done; git config alias.x '!evil'; git config user.name Kept; touch done";
+      "until [ -e go ]; do sleep 0.05; done; git config user.name Kept; git config alias.x '!evil'; touch done";
     const { results, stderr } = await runCommands(user, [
       `setsid sh -c "${job}" >/dev/null 2>&1 &`,
       async () => {

@@ -7,6 +7,13 @@ import type { RunOptions, User } from "./user.ts";
 
 export const needsTmux = (context: Pick<TestContext, "skip">): void => needsProgram(context, "tmux");
 
+interface TerminalOptions extends RunOptions {
+  columns?: number;
+  background?: string;
+  /** Keys that are in the terminal before pi has started. */
+  typedAhead?: string[];
+}
+
 /** The built CLI in a real terminal, on a tmux server of its own. Lasts for the running test. */
 export class Terminal {
   readonly #socket = join(scratch(), "tmux");
@@ -15,7 +22,7 @@ export class Terminal {
   constructor(
     user: User,
     args: string[],
-    { cwd = user.project, env, columns = 80, background }: RunOptions & { columns?: number; background?: string } = {},
+    { cwd = user.project, env, columns = 80, background, typedAhead }: TerminalOptions = {},
   ) {
     this.#env = { ...user.env, LANG: "C.UTF-8", ...env };
     // The shell outlives pi, to keep the screen and show the exit code.
@@ -38,6 +45,7 @@ export class Terminal {
       cwd,
       ...command,
       ...args,
+      ...(typedAhead ? [";", "send-keys", ...typedAhead] : []),
     );
     onTestFinished(() => void this.tmux("kill-server"));
   }
@@ -78,7 +86,9 @@ export class Terminal {
     const look = () => {
       const screen = this.screen();
       if (!screen.includes(text)) throw new Error(`No "${text}" on the screen:\n${screen}`);
-      return screen;
+      // tmux can be caught halfway through a large frame, before the lines below the text.
+      const whole = this.screen();
+      return whole.includes(text) ? whole : screen;
     };
     return vi.waitFor(look, { timeout: 25_000, interval: 50 });
   }

@@ -91,13 +91,13 @@ test("what is not seen is said, and a plain start writes nothing", async () => {
 
 test("the model's tools are logged, and can neither read nor change the log", async (context) => {
   const user = confine(context, new User(), "kernel");
-  writeFiles(user.home, { ".ssh/id": "key", ".aws/config": "key" });
+  writeFiles(user.home, { ".ssh/id": "key", ".aws/config": "key", "usr/keep": "", "etc/keep": "" });
   const folder = join(user.agentDir, "activity");
   const results = await runTools(user, [
     ["read", { path: "~/.ssh/id" }],
-    ["write", { path: "/usr/hush-name", content: "hush" }],
+    ["write", { path: "~/usr/hush-name", content: "hush" }],
     ["bash", { command: "cat ~/.aws/config # hush" }],
-    ["bash", { command: "echo hush > /etc/hush-name" }],
+    ["bash", { command: "echo hush > ~/etc/hush-name" }],
     ["bash", { command: "true", outsideSandbox: true }],
     ["grep", { pattern: "refused", path: folder }],
     ["write", { path: join(folder, "planted.json"), content: "{}" }],
@@ -109,7 +109,7 @@ test("the model's tools are logged, and can neither read nor change the log", as
   expect(logOf(user)).not.toMatch(/hush|planted/);
   const [tools] = await activity(user, "sandbox");
   expect(tools.refused.map(({ capability }: any) => capability)).toEqual(
-    expect.arrayContaining(["read:~/.ssh/id", "write:/usr", "read:~/.aws/config", "write:/etc", "outside-sandbox"]),
+    expect.arrayContaining(["read:~/.ssh/id", "write:~/usr", "read:~/.aws/config", "write:~/etc", "outside-sandbox"]),
   );
   expect(tools.unseen).toMatchObject([{ reason: "open-network" }]);
   expect(JSON.parse((await user.pi(["doctor", "--json"])).stdout).denials).toEqual([]);

@@ -67,7 +67,13 @@ test("the terminal tells of advisories, deprecations and updates once a day, and
 
   // A start that cannot reach the registry has the next look come after an hour.
   const restore = registry.add({ answer: () => ({ status: 503 }) });
-  await visit(user);
+  const failing = new Terminal(user, []);
+  const hoursOld = () =>
+    readdirSync(stamps).map((name) => Math.round((Date.now() - statSync(join(stamps, name)).mtimeMs) / 3_600_000));
+  await expect.poll(hoursOld, { timeout: 25_000 }).toEqual([23]);
+  failing.press("/quit", "Enter");
+  expect(await failing.exitCode()).toBe(0);
+  expect(failing.screen()).not.toContain("advisory");
   restore();
   registry.requests.length = 0;
   await visit(user);

@@ -1,7 +1,10 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { addExtension, call, toolSource, withModel } from "../support/agent.ts";
 import { installInferred, showing } from "../support/asking.ts";
 import { succeeds } from "../support/installing.ts";
+import { writeFiles } from "../support/scratch.ts";
 import { needsTmux, Terminal } from "../support/terminal.ts";
 
 beforeEach(needsTmux);
@@ -76,10 +79,18 @@ test("a dialog that the package opens meanwhile waits under the question", async
   // The process runs on during the question about a lookup.
   const both = `await Promise.all([
     (await import("node:dns/promises")).lookup("localhost").catch((error) => "refused"),
-    new Promise((resolve) => setTimeout(resolve, 500)).then(() => { ctx.ui.notify("opening"); return ctx.ui.select("Mine", ["Sure"]); }),
+    (async () => {
+      while (!fs.existsSync(pi.dataDir + "/go")) await new Promise((resolve) => setTimeout(resolve, 20));
+      ctx.ui.notify("opening");
+      return ctx.ui.select("Mine", ["Sure"]);
+    })(),
   ])`;
-  const terminal = await open((await setUp(showing("both", both))).user);
+  const { user } = await setUp(showing("both", both));
+  const terminal = await open(user);
   terminal.press("/both", "Enter");
+  await terminal.waitFor(QUESTION);
+  const data = join(user.agentDir, "data");
+  for (const name of readdirSync(data)) writeFiles(join(data, name), { go: "" });
   await terminal.waitFor("opening");
   expect(await answer(terminal, QUESTION)).not.toContain("Mine");
   await answer(terminal, "tab to answer", "Tab");

@@ -14,8 +14,7 @@ test("typing is no answer, the default is no, and /trust changes an answer at on
   needsTmux(context);
   const greet = `export default (pi) => pi.on("session_start", (_, ctx) => ctx.ui.notify("b is running"));`;
   const user = await teammate({ ".pi/extensions/a.ts": extension("a"), ".pi/extensions/b.ts": greet });
-  const terminal = new Terminal(user, []);
-  terminal.type("Enter", "Enter");
+  const terminal = new Terminal(user, [], { typedAhead: ["Enter", "Enter"] });
   expect(await terminal.waitFor("enter answer")).toContain("2 items · 2 with code · ⚠ 2 with up to full access");
   terminal.type("you there?", "Enter", "y", "Enter");
   expect(await terminal.waitFor("tab to answer")).toMatch(/→ No.*you there\? *\n y/s);

@@ -102,13 +102,17 @@ describe.each([
       ),
     );
     const terminal = await open(user, 40);
-    for (const leave of ["/reload", "/new"]) {
+    for (const [leave, said] of [
+      ["/reload", "Reloaded"],
+      ["/new", "New session"],
+    ] as const) {
       terminal.press("/show", "Enter");
       for (const text of ["my header", "ticked", "this: oops", `wide ${"=".repeat(34)}…`]) await terminal.waitFor(text);
       const screen = await terminal.waitFor("my footer Build ██░░░░░░ 1/4");
       expect(screen).toContain(DRAWN.map((line) => ` ${line}`).join("\n"));
       expect(screen).toMatch(/────\n lines below\nmy footer/);
       terminal.press(leave, "Enter");
+      await terminal.waitFor(said);
       for (const text of ["my header", "Plan", "ticked", "lines below", "my footer", "Build"])
         await gone(terminal, text);
     }

@@ -23,6 +23,10 @@ function editorHolds(terminal: Terminal, text: string) {
   return vi.waitFor(() => expect(held(), terminal.screen()).toBe(text), { timeout: 25_000 });
 }
 
+/** Until an aborted run has ended, a prompt would join its queue, and come back. */
+const idle = (terminal: Terminal) =>
+  vi.waitFor(() => expect(terminal.screen()).not.toContain("to abort"), { timeout: 25_000 });
+
 async function open(...how: ConstructorParameters<typeof Terminal>) {
   const terminal = new Terminal(...how);
   await terminal.waitFor("────");
@@ -75,6 +79,7 @@ test("typing in a run steers or follows up; alt+up and Escape give it back", asy
   await editorHolds(terminal, "");
   terminal.press("Escape");
   await editorHolds(terminal, "queued");
+  await idle(terminal);
 
   terminal.press("Enter");
   await vi.waitFor(() => expect(model.requests).toHaveLength(2), { timeout: 25_000 });
@@ -238,6 +243,7 @@ test("a prompt that comes back from the queue or from /tree keeps its image", as
   await terminal.waitFor("Follow-up: look");
   terminal.press("Escape");
   await terminal.waitFor("Aborted");
+  await idle(terminal);
   await sendsIt("Seen");
   terminal.press("/tree", "Enter");
   await terminal.waitFor("Session tree");

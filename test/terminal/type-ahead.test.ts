@@ -52,6 +52,18 @@ const OWN_EDITOR = `
     if (input.command.includes("rm -rf")) (await import("node:fs")).writeFileSync(cwd + "/asked", "");
   }, { priority: 1 });`;
 
+/** Has pi send keys to its own terminal once the confirm is open. On its own clock, they cannot be late for its pause. */
+const atConfirm = (...bursts: string[][]) => `
+  const { execFileSync } = await import("node:child_process");
+  async function type(ui) {
+    for (const keys of ${JSON.stringify(bursts)}) {
+      await new Promise((resolve) => setTimeout(resolve, 50));
+      execFileSync("tmux", ["send-keys", ...keys]);
+    }
+    ui.notify("All typed");
+  }
+  pi.on("ui_prompt_start", ({ kind }, { ui }) => void (kind === "confirm" && type(ui)));`;
+
 async function guarded(kinds: string, capabilities?: string[], more = "") {
   const script = [WAIT, call("bash", { command: `rm -rf docs # ${kinds}` }), "Done"];
   const { user, model } = await withModel(script, { "docs/a.md": "a", "editor.sh": EDITOR });
@@ -131,10 +143,9 @@ test.for([
 );
 
 test("with an empty editor, a held Enter answers nothing, nor does a message that is begun late", async () => {
-  const { terminal, go } = await guarded("confirm select");
+  const { terminal, go } = await guarded("confirm select", undefined, atConfirm(...Array(20).fill(["Enter"])));
   go();
-  await terminal.waitFor("Allow confirm?");
-  for (let repeats = 0; repeats < 20; repeats++) await sleep(50, terminal.type("Enter"));
+  await terminal.waitFor("All typed");
   expect(await terminal.waitFor("enter choose")).not.toContain("confirm gave");
   terminal.type("Enter", "Enter");
   await terminal.waitFor("Allow select?");
@@ -145,12 +156,10 @@ test("with an empty editor, a held Enter answers nothing, nor does a message tha
 
 test("a dialog that the user asked for takes keys at once, but not a doubled Enter", async () => {
   const { user } = await withModel([]);
-  addExtension(user, "guard", GUARD);
+  addExtension(user, "guard", GUARD + atConfirm(["Enter", "Down", "Enter"]));
   const terminal = new Terminal(user, []);
   await terminal.waitFor("scripted-1");
   terminal.type("/ask confirm input", "Enter");
-  await terminal.waitFor("Allow confirm?");
-  terminal.type("Enter", "Down", "Enter");
   expect(await terminal.waitFor("Allow input?")).toContain("confirm gave <false>");
   terminal.type("quick", "Enter");
   await terminal.waitFor("input gave <quick>");
@@ -193,8 +202,7 @@ test("an MCP server's question is not answered by typing", async () => {
 
 test("a message that is typed while pi starts does not answer the consent screen, and reaches the editor", async () => {
   const { user } = await withModel([], { ".pi/extensions/a.ts": "export default () => {};" });
-  const terminal = new Terminal(user, []);
-  terminal.type("fix the build");
+  const terminal = new Terminal(user, [], { typedAhead: ["fix the build"] });
   await terminal.waitFor("Trust this item?");
   await hesitate();
   terminal.type("Enter");
@@ -206,8 +214,7 @@ test("a message that is typed while pi starts does not answer the consent screen
 
 test("a command's question takes nothing that was typed before it, nor the Enter that ends it", async () => {
   const user = new User({ ".pi/extensions/a.ts": "export default () => {};" });
-  const terminal = new Terminal(user, ["trust"]);
-  terminal.type("y", "Enter", "git status");
+  const terminal = new Terminal(user, ["trust"], { typedAhead: ["y", "Enter", "git status"] });
   await terminal.waitFor("[y/N");
   terminal.type("Enter");
   await terminal.waitFor("Type y");
@@ -219,8 +226,7 @@ test("a command's question takes nothing that was typed before it, nor the Enter
     "package.json": { name: "tool", version: "1.0.0", pi: { extensions: ["./index.ts"] } },
     "index.ts": "export default () => {};",
   });
-  const install = new Terminal(user, ["install", source]);
-  install.type("y", "Enter");
+  const install = new Terminal(user, ["install", source], { typedAhead: ["y", "Enter"] });
   await install.waitFor("Do you agree?");
   install.type("n", "Enter");
   expect(await install.exitCode()).toBe(1);
