@@ -76,6 +76,23 @@ test("the next install removes the staging folder of a killed one", async () => 
   expect(staging()).toEqual([]);
 });
 
+test("a command's clean-up spares the file that another is saving", async () => {
+  await publish(extensionPackage("beside"));
+  const user = newUser();
+  const other = JSON.stringify([user.bin, "enable", "--global", "mcp"]);
+  const folder = writeFiles(user.root, {
+    "between.cjs": `delete process.env.NODE_OPTIONS;
+      const { promises } = require("node:fs"), { rename } = promises;
+      promises.rename = (from, to) => {
+        if (to.endsWith("/store.json")) require("node:child_process").execFileSync(process.execPath, ${other});
+        return rename(from, to);
+      };`,
+  });
+  const env = { NODE_OPTIONS: `--require ${JSON.stringify(join(folder, "between.cjs"))}` };
+  expect(await user.pi(["install", "beside", "-y"], { env })).toMatchObject({ code: 0 });
+  expect(readFileSync(join(user.agentDir, "settings.json"), "utf8")).toContain("builtin:mcp");
+});
+
 test("two packages whose host peer ranges clash both install", async () => {
   for (const major of [1, 2]) {
     const peerDependencies = { "@earendil-works/pi-coding-agent": `^${major}.0.0` };

@@ -1,9 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { open, rename, rm, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import type { Report } from "./diagnostic.ts";
 import { codeOf, PiError, toPiError } from "./errors.ts";
 import { makeFolder } from "./folders.ts";
+import { temporaryBeside } from "./leftovers.ts";
 import { realTarget } from "./real-target.ts";
 import { decodeText, invalidTextError, invalidTextWarning, isValidText, NOT_TEXT, REPLACEMENT } from "./text.ts";
 
@@ -76,7 +77,7 @@ async function writeAtomically(
   content: string | Uint8Array | Iterable<string>,
   mode?: number,
 ): Promise<void> {
-  const temporary = join(dirname(target), `.pi-${crypto.randomUUID()}.tmp`);
+  const temporary = temporaryBeside(target);
   const file = await open(temporary, "wx", mode === undefined ? 0o666 : 0o600);
   try {
     try {

@@ -13,7 +13,7 @@ import { type Settings, SettingsSchema } from "../config/settings-schema.ts";
 import { writeDataFile } from "./data-file.ts";
 
 /** The folder of claims to a scope's file lock, whichever settings file the scope has. */
-export const SCOPE_CLAIMS = "settings.json.writers";
+const SCOPE_CLAIMS = "settings.json.writers";
 
 /** A repository chooses where its links lead. The user's own links, as to a dotfiles folder, are followed. */
 export function refuseLinksOut({ gitRoot, projectRoot }: Locations, scope: Scope, paths: readonly string[]): void {

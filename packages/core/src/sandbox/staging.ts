@@ -4,6 +4,7 @@
 import fs from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { tryLstat } from "../base/folders.ts";
+import { temporaryBeside } from "../base/leftovers.ts";
 import { ancestors, isInside } from "../base/paths.ts";
 import { accessAt, type FileRule } from "./file-rules.ts";
 
@@ -78,7 +79,7 @@ function copy(entry: string, to: string): void {
 function putInPlace(made: string, grant: string): void {
   if (tryLstat(grant)) throw new Error(`something else made ${grant} meanwhile`);
   fs.mkdirSync(dirname(grant), { recursive: true });
-  const beside = join(dirname(grant), `.pi-${crypto.randomUUID()}.tmp`);
+  const beside = temporaryBeside(grant);
   try {
     copy(made, beside);
     fs.renameSync(beside, grant);

@@ -1,14 +1,13 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { rmSync } from "node:fs";
 import { digest } from "@pi-market/core/base/digest";
-import { isLocked } from "@pi-market/core/base/file-lock";
 import { readBytes, replaceFile } from "@pi-market/core/base/files";
+import { removeTemporaries } from "@pi-market/core/base/leftovers";
 import type { Locations, Scope } from "@pi-market/core/config/locations";
 import { readSettings } from "@pi-market/core/config/settings";
 import type { Settings } from "@pi-market/core/config/settings-schema";
 import { packageOrigin } from "@pi-market/core/extensions/data-dir";
-import { editSettings, SCOPE_CLAIMS, writeScopeFile } from "@pi-market/core/files/write-settings";
+import { editSettings, writeScopeFile } from "@pi-market/core/files/write-settings";
 import { forgetCapabilityAnswers } from "@pi-market/core/trust/capability-answers";
 import { recordAnswers } from "@pi-market/core/trust/consent";
 import type { TrustItem } from "@pi-market/core/trust/item";
@@ -84,17 +83,6 @@ async function writeState(scope: Scope, save: SaveSettings, current: ScopeState,
   await writeLock(scope, both, next);
 }
 
-/** Removes the temporary files of killed commands. The caller holds the scope's file lock. */
-function removeLeftovers({ dir }: Scope): void {
-  const temporary = readdirSync(dir).filter((name) => /^\.pi-.+\.tmp$/.test(name));
-  // Listed second, so that a live writer of one of those files is seen to hold its own file lock.
-  const locked = readdirSync(dir, { withFileTypes: true })
-    .filter((entry) => entry.isDirectory() && entry.name.endsWith(".json.writers") && entry.name !== SCOPE_CLAIMS)
-    .filter(({ name }) => isLocked(join(dir, name.replace(/\.writers$/, ""))));
-  if (locked.length > 0) return;
-  for (const name of temporary) rmSync(join(dir, name), { force: true, recursive: true });
-}
-
 const originsIn = ({ entries }: ScopeState): string[] =>
   entries.map((entry) => packageOrigin(showSource(sourceOf(entry))));
 
@@ -105,7 +93,7 @@ export function withScope<T>(
 ): Promise<T> {
   return editSettings(locations, scope, (settings, save) => {
     const current = stateOf(scope, settings);
-    removeLeftovers(scope);
+    removeTemporaries(scope.dir);
     return work(current, async (next) => {
       const kept = originsIn(next);
       for (const origin of originsIn(current).filter((each) => !kept.includes(each)))

@@ -1,9 +1,11 @@
 // What the agent does with files for a process whose mounts do not show them. Nothing that it is handed is trusted.
+
 import type { ChildProcess } from "node:child_process";
 import fs from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { systemError, tryOrUndefined } from "../../../base/errors.ts";
 import { once } from "../../../base/lazy.ts";
+import { temporaryBeside } from "../../../base/leftovers.ts";
 import { isInside } from "../../../base/paths.ts";
 import { realTarget } from "../../../base/real-target.ts";
 import { Waiting } from "../../../capabilities/allowance.ts";
@@ -64,7 +66,7 @@ export function fileCalls(
 
   /** A link in a grant's place would be followed at the next launch. Beside the grant, no program can swap one in. */
   function becomeGrant(source: string, grant: string): void {
-    const beside = join(dirname(grant), `.pi-${crypto.randomUUID()}.tmp`);
+    const beside = temporaryBeside(grant);
     fs.renameSync(source, beside);
     try {
       const stats = fs.lstatSync(beside);
