@@ -1,6 +1,7 @@
 import { cpSync, existsSync, lstatSync, mkdirSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PiError } from "@pi-market/core/base/errors";
+import { withLock } from "@pi-market/core/base/file-lock";
 import { replaceFile } from "@pi-market/core/base/files";
 import { portablePath } from "@pi-market/core/base/paths";
 import { pathType } from "@pi-market/core/resources/folder";
@@ -10,7 +11,7 @@ import { isWorkspaceFolder, WORKSPACE } from "../sources/dependency-source.ts";
 import { makeBinsExecutable } from "../store/bins.ts";
 import { contentDigest, type FileDigests } from "../store/content-digest.ts";
 import { describeTree, fetchedManifest, type Pins } from "../store/describe-tree.ts";
-import { markStoreFormat, otherPlatformLocations, treeDir } from "../store/layout.ts";
+import { markStoreFormat, otherPlatformLocations, storeDir, treeDir } from "../store/layout.ts";
 import { PREPARE_EVENTS, scriptsIn } from "../store/lifecycle.ts";
 import { checkTreeSize, type Size } from "../store/limits.ts";
 import { makeLinks } from "../store/links.ts";
@@ -164,8 +165,7 @@ export async function stageTree(fetcher: Fetcher, pins: Pins, root?: string, beg
   return { dir, locked: await describeTree(dir, pins), content: contentDigest(dir, digests), tools };
 }
 
-/** Moves a tree into the store under the name that its own description gives it. */
-export async function storeTree(agentDir: string, { dir, locked, content }: StagedTree): Promise<void> {
+async function moveIntoStore(agentDir: string, { dir, locked, content }: StagedTree): Promise<void> {
   const target = treeDir(agentDir, locked);
   if (existsSync(target)) return;
   await markStoreFormat(agentDir);
@@ -177,4 +177,11 @@ export async function storeTree(agentDir: string, { dir, locked, content }: Stag
     // Another pi may have stored the same tree since the check above.
     if (!existsSync(target)) throw error;
   }
+}
+
+/** Moves a tree into the store under the name that its own description gives it. */
+export function storeTree(agentDir: string, tree: StagedTree): Promise<void> {
+  const move = (): Promise<void> => moveIntoStore(agentDir, tree);
+  // Scripts can give other bytes each time, and the record must be that of the build which stays.
+  return tree.locked.allowScripts ? withLock(join(storeDir(agentDir), ".built"), move) : move();
 }
