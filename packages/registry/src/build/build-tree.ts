@@ -25,7 +25,6 @@ async function runScripts(
     if (!allowScripts.includes(owner)) return;
     for (const script of scriptsIn(dir, wanted)) await runScript({ root, dir, name: owner }, script, reporter);
   };
-  binLinks.resetSeen();
   for (const location of inDependencyOrder(root, [...names.keys()])) {
     const path = join(root, location);
     await run(path, names.get(location) ?? "", INSTALL_EVENTS);
@@ -43,6 +42,8 @@ async function prepare({ dir, locked }: StagedTree, tools: string, reporter: Rep
   await runScripts(dir, locked, locked.buildDependencies, PREPARE_EVENTS, reporter);
   rmSync(modules, { recursive: true, force: true });
   move(aside, modules);
+  // It links a path once in a process, and these are to be linked anew. Other builds forget theirs too, so only here.
+  binLinks.resetSeen();
 }
 
 /** Links a staged tree's programs, and runs the scripts that its lock entry allows. The caller has consent. */
