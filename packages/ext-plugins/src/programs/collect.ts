@@ -1,7 +1,7 @@
 // Waits for one program, within limits of time and output.
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { SandboxedProgram } from "@pi-market/core";
 
 const MAX_OUTPUT = 16 * 1024 * 1024;
@@ -50,7 +50,8 @@ export async function collect(program: SandboxedProgram, input: string, limits: 
   }, TICK_MS);
   program.stdin.on("error", () => {}).end(input);
   const { code, signal } = await program.exited;
-  await Promise.race([drained, sleep(DRAIN_MS, undefined, { ref: false })]);
+  // The immediate lets the event loop read what waits in the pipes, however late the timer fired.
+  await Promise.race([drained, sleep(DRAIN_MS, undefined, { ref: false }).then(() => setImmediate())]);
   clearInterval(clock);
   return { code, stdout: stdout(), stderr: stderr(), fault: fault ?? (signal ? `was ended by ${signal}` : undefined) };
 }
