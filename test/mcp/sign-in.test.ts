@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { tryLock } from "@pi-market/core/base/file-lock";
 import { openBrowser } from "@pi-market/core/http/browser";
 import { type Interaction, login, logout } from "@pi-market/ext-mcp/auth/login";
 import { expect, test, vi } from "vitest";
@@ -224,4 +225,21 @@ test("a damaged token file is named, not quoted and not replaced", async () => {
   writeFiles(agentDir, { "mcp-auth.json": '{"token": s3cret' });
   await expect(signIn()).rejects.toMatchObject({ code: "FILE_SYNTAX", message: `${file} is not a JSON object` });
   expect(readFileSync(file, "utf8")).toBe('{"token": s3cret');
+});
+
+test("the scopes that parallel calls are refused for add up", async () => {
+  const peer = await startRemote({
+    "tools/call": ({ name }, { response }) =>
+      json(response, 403, {}, { "www-authenticate": `Bearer error="insufficient_scope", scope="${name}"` }),
+  });
+  const agentDir = scratch();
+  const server = await connected(remote(peer.url), { agentDir });
+  const file = join(agentDir, "mcp-auth.json");
+  // Both are refused before either can write.
+  const release = tryLock(file)!;
+  const calls = Promise.allSettled(["read", "write"].map((name) => server.callTool(name, {})));
+  await vi.waitFor(() => expect(peer.count("tools/call")).toBe(2), 30_000);
+  setTimeout(release, 100);
+  await calls;
+  expect(readFileSync(file, "utf8")).toMatch(/"scope": "(read write|write read)"/);
 });

@@ -8,7 +8,7 @@ import type { ClientSettings } from "../client/types.ts";
 import type { HttpEndpoint } from "../server.ts";
 import { renew } from "./renew.ts";
 import { keyHeaderOf, oauthFetch } from "./requests.ts";
-import { Account, type Tokens } from "./store.ts";
+import { Account, type Stored, type Tokens } from "./store.ts";
 
 /** Throws where a sign-in could mend the refusal. */
 export async function throwOnChallenge(response: Response): Promise<Response> {
@@ -30,11 +30,15 @@ function withKey(header: string, fetch: FetchLike): FetchLike {
 }
 
 /** Scopes add up, or a sign-in for one request would cost what another was given. */
-async function saveChallenge(account: Account, challenge: Challenge): Promise<void> {
-  const { grant: signIn, wanted = {} } = account.read();
+function wantedAfter({ grant: signIn, wanted = {} }: Stored, challenge: Challenge): Challenge {
   const scope = challenge.scope && computeScopeUnion(signIn?.scope, wanted.scope, challenge.scope);
-  const next: Challenge = JSON.parse(JSON.stringify({ ...challenge, scope: scope || wanted.scope }));
-  if (!isDeepStrictEqual(next, wanted)) await account.update((stored) => ({ ...stored, wanted: next }));
+  return JSON.parse(JSON.stringify({ ...challenge, scope: scope || wanted.scope }));
+}
+
+async function saveChallenge(account: Account, challenge: Challenge): Promise<void> {
+  const known = account.read();
+  if (isDeepStrictEqual(wantedAfter(known, challenge), known.wanted ?? {})) return;
+  await account.update((stored) => ({ ...stored, wanted: wantedAfter(stored, challenge) }));
 }
 
 /** The `fetch` for a server's own requests. It sends and renews stored tokens, and never starts a sign-in. */
