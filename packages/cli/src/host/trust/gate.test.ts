@@ -2,7 +2,7 @@ import { join, relative } from "node:path";
 import { findLocations } from "@pi-market/core/config/locations";
 import { recordAnswers } from "@pi-market/core/trust/consent";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { type Files, scratch } from "../../../../../test/support/scratch.ts";
+import { type Files, scratch, writeFiles } from "../../../../../test/support/scratch.ts";
 import { openWorkspace } from "./gate.ts";
 
 function setUp(files: Files) {
@@ -125,4 +125,12 @@ test("unlocked packages are offered for adoption once, and the gate then looks a
   expect((await open({ adopt: async () => {} })).codes).toEqual(["NOT_INSTALLED"]);
   for (const _ of [1, 2]) expect((await open({ adopt })).codes).toEqual([]);
   expect(offered).toEqual(["own", "team"]);
+});
+
+test("a package that is removed between the reading of settings and of the lock is not taken for an unlocked one", async () => {
+  // The warning about the misspelt key comes between the two.
+  const open = setUp({ "agent/settings.json": { packages: [{ source: "npm:gone@1", enabeld: true }] } });
+  const agentDir = join(process.env.HOME!, "../agent");
+  const { codes, verdicts } = await open({ report: () => writeFiles(agentDir, { "settings.json": {} }) });
+  expect([codes, verdicts.filter(({ type }) => type === "package")]).toEqual([[], []]);
 });

@@ -27,7 +27,7 @@ import type { ConfiguredPackage } from "@pi-market/registry/installed/configured
 import type { HeldFolder, RunSwitches } from "../builtins/switches.ts";
 import { isFiltered } from "./decide.ts";
 import { explicitResources } from "./explicit.ts";
-import { type Item, ofType } from "./items.ts";
+import { type Item, isUnlocked, ofType } from "./items.ts";
 import { knownPackages } from "./known-packages.ts";
 import { misspeltKeys } from "./misspelt-keys.ts";
 import type { KnownPackage } from "./packages.ts";
@@ -187,10 +187,14 @@ export async function scan(options: ScanOptions): Promise<Item[]> {
       report({ level: "warning", message });
     }
     for (const warning of await misspeltKeys({ path, settings })) report(warning);
+    const packages = await scanPackages(place, settings, items);
+    // An update or a removal may have replaced settings, and then the lock, since the former were read.
+    const latest = packages.some(isUnlocked) && (await readSettings(place.scope.dir)).settings;
+    if (latest && digest(latest.packages) !== digest(settings.packages)) return scan(options);
     const nested = projects[at]?.projectRoot;
     items.push(
       ...scanSettings(place, settings),
-      ...(await scanPackages(place, settings, items)),
+      ...packages,
       ...(await scanFiles(place, settings, nested ? dirname(nested) : locations.cwd, options)),
     );
   }
