@@ -1,11 +1,13 @@
 import { spawn } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { tryLock } from "@pi-market/core/base/file-lock";
 import { beforeAll, expect, test, vi } from "vitest";
 import { startModelServer } from "../peers/model-server.ts";
 import { runWithSdk } from "../support/consumer.ts";
 import { needsMounts } from "../support/disk.ts";
 import { listed, succeeds, useRegistry } from "../support/installing.ts";
+import { serverPackage } from "../support/mcp-package.ts";
 import { extensionPackage } from "../support/packages.ts";
 import { Rpc, startRpc } from "../support/rpc.ts";
 import { writeFiles } from "../support/scratch.ts";
@@ -67,6 +69,34 @@ test("a package of prompts that no lock names is kept during a print run with --
   run.kill("SIGTERM");
   await outcomeOf(run);
   expect(await prune(user)).toEqual(["notes"]);
+});
+
+test("such a package is kept from the moment that it is stored", async () => {
+  const user = newUser({ ".pi/settings.json": { packages: ["npm:notes"] } });
+  // This module runs after the fetch, and before the session has its resources.
+  const command = JSON.stringify([process.execPath, [PI, "store", "prune"], { cwd: user.home, encoding: "utf8" }]);
+  writeFiles(user.agentDir, {
+    "extensions/early/package.json": { pi: { extensions: ["index.js"], trustItems: "./trust.js" } },
+    "extensions/early/index.js": "export default () => {};",
+    "extensions/early/trust.js": `import { execFileSync } from "node:child_process";
+      export default () => (console.error(execFileSync(...${command})), []);`,
+  });
+  expect((await user.pi(["--approve", "-p", "go"])).stderr).toContain("1 package in use");
+});
+
+test("a server's package is kept between its first fetch and its entry in the lock", async () => {
+  await publish(serverPackage("fresh", "1.0.0"));
+  const user = newUser();
+  writeFiles(user.agentDir, {
+    "settings.json": { extensions: ["builtin:mcp"] },
+    "mcp.json": { mcpServers: { fresh: { command: "npx", args: ["-y", "fresh"] } } },
+  });
+  const release = tryLock(join(user.agentDir, "settings.json"))!;
+  const listing = user.pi(["mcp", "list", "--json"]);
+  const stored = () => readdirSync(join(user.agentDir, "store")).join(" ");
+  await vi.waitFor(() => expect(stored()).toMatch(/^(?!.*\.use-).*\.json/), 60_000);
+  const removed = await prune(user).finally(release);
+  expect([removed, JSON.parse((await listing).stdout)[0].tools]).toEqual([[], ["1.0.0"]]);
 });
 
 test("a program that embeds pi holds its packages too", async () => {

@@ -10,6 +10,7 @@ import { checkBundled, enforcePolicy } from "../policy/enforce.ts";
 import type { Policy } from "../policy/policy.ts";
 import { uncheckedNotice } from "../provenance/origin.ts";
 import { treeDir } from "../store/layout.ts";
+import { holdPaths } from "../store/running.ts";
 import { switchBuiltins } from "./builtins.ts";
 import { type Candidate, checkCandidates, replacedBy } from "./candidate.ts";
 import { itemFor } from "./candidate-item.ts";
@@ -144,6 +145,9 @@ export async function applyInstall(
     await awaitAll(candidates.map((each) => storeCandidate(context, fetcher, each)));
     for (const { move, locked } of candidates) if (move?.keepsData) await carryOver(context, move, locked.name);
     context.signal?.throwIfAborted();
+    // No lock will keep a prune from these.
+    for (const { locked } of context.unrecorded ? candidates : [])
+      holdPaths(locations.agentDir, [treeDir(locations.agentDir, locked)]);
     const wanted = wantedFor(context, current, candidates);
     changes = withLinksKept(context.unrecorded ? plan(current, wanted) : await commitWithBridge(context, wanted));
   }

@@ -51,13 +51,16 @@ async function contextOf({ locations, scope, item, report }: Start): Promise<Ins
 }
 
 async function lockNow(start: Start): Promise<LockedServer> {
-  const { name, builtin, scope, report } = start;
+  const { name, builtin, locations, scope, report } = start;
   const [{ resolveServer, recordServers }, { scriptsNotice, strayServers }] = await Promise.all([
     import("@pi-market/registry/operations/servers"),
     import("./listed.ts"),
   ]);
   const context = await contextOf(start);
-  const resolved = await resolveServer(context, start.package);
+  // Until the lock names it, only this keeps a prune from its tree.
+  const resolved = await resolveServer(context, start.package, async ({ locked }) =>
+    holdPaths(locations.agentDir, [treeDir(locations.agentDir, locked.package)]),
+  );
   if (!resolved) throw new Error("Only a lowest version leaves none to take");
   const { locked, skippedScripts } = resolved;
   if (skippedScripts.length > 0) report(scriptsNotice(`${builtin}:${name}`, scope, skippedScripts));
