@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from "vitest";
 import { listed, projectFile, refuses, stateOf, succeeds, useRegistry } from "../support/installing.ts";
 import { contentsOf, writeFiles } from "../support/scratch.ts";
 import { needsTmux, Terminal } from "../support/terminal.ts";
+import { PI } from "../support/user.ts";
 import { running, telling } from "../support/versions.ts";
 
 const { publish, newUser } = useRegistry();
@@ -176,4 +177,17 @@ test("in a terminal, a no leaves the old version running, and a declined package
   expect((await succeeds(user, "update", "--yes")).stderr).toContain("Skipped asks, which you declined");
   await refuses(user, "CONSENT_NEEDED", "update", "asks");
   expect(await listed(user)).toMatchObject([{ version: "1.0.0", status: "declined" }]);
+});
+
+test("an update does not bring back a package that another command removes meanwhile", async () => {
+  await publish(telling("dropped", "1.0.0", { pi: { capabilities: ["full"] } }));
+  const user = newUser();
+  await succeeds(user, "install", "dropped", "--yes", "--no-check");
+  // Its load check runs the other command.
+  const remove = JSON.stringify([process.execPath, [PI, "remove", "dropped"], { cwd: user.project }]);
+  const code = `import { execFileSync } from "node:child_process"; export default () => void execFileSync(...${remove});`;
+  await publish(telling("dropped", "1.1.0", { pi: { capabilities: ["full"] }, code }));
+  const { stderr } = await user.pi(["update"]);
+  expect(projectFile(user, "settings.json").packages).toEqual([]);
+  expect(stderr).toMatch(/FILE_BUSY.+dropped.+another command/);
 });

@@ -28,6 +28,8 @@ export interface ScopeContext {
   scope: Scope;
   /** Stops once the plan is shown. No package's code runs, and nothing is recorded. */
   dryRun?: boolean;
+  /** Throws where what other commands have recorded meanwhile rules this one's packages out. */
+  checkBeforeCommit?(current: ScopeState): void;
 }
 
 /** What a command makes of the state that it finds. */
@@ -149,6 +151,7 @@ export function transact<T>(context: ScopeContext, edit: (current: ScopeState) =
 /** Records `wanted`, whose trees are stored and have consent. */
 export function commit(context: ScopeContext, wanted: Wanted): Promise<Change[]> {
   return transact(context, (current) => {
+    context.checkBeforeCommit?.(current);
     const changes = plan(current, wanted);
     const agreed = changes.flatMap(({ to }) => (to ? packageItem(to.source, to.locked, to.grant, to.codeless) : []));
     const servers = changes

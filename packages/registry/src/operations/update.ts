@@ -12,9 +12,9 @@ import { type Fetcher, withFetcher } from "../fetch/fetcher.ts";
 import { type ConfiguredPackage, configuredPackages } from "../installed/configured.ts";
 import { installTarget } from "../installed/grant.ts";
 import { pluginOf } from "../marketplace/plugin-name.ts";
-import { idOf, isLink, isOverlay } from "../plan/plan.ts";
+import { entryFor, idOf, isLink, isOverlay, type PackageState } from "../plan/plan.ts";
 import { checkSource, readPolicy, whyRefused } from "../policy/policy.ts";
-import { formatSource, parseSource, showSource, tryParseSource } from "../sources/source.ts";
+import { formatSource, parseSource, showSource, sourceOf, tryParseSource } from "../sources/source.ts";
 import { asOneChange, readState } from "./commit.ts";
 import { type Failure, type InstallContext, type Outcome, requireConsent } from "./context.ts";
 import { findEntry, notInstalled } from "./find-entry.ts";
@@ -93,6 +93,14 @@ export async function minimumVersion(
   return whyRefused(await readPolicy(locations), locked.name, locked.version) ? undefined : locked.version;
 }
 
+/** An update installs the source that it found at its start, which would undo a removal or an install since then. */
+function requireSameSource(current: PackageState, { id, entry }: ConfiguredPackage, wanted: string): void {
+  const now = entryFor(current, id);
+  if (now !== undefined && [sourceOf(entry), wanted].includes(sourceOf(now))) return;
+  const cause = "another command has removed it or changed its source since this one began";
+  throw new PiError("FILE_BUSY", cause, "That change stands. `pi list` shows what you have.");
+}
+
 async function updateOne(
   context: InstallContext,
   listed: ConfiguredPackage,
@@ -123,7 +131,9 @@ async function updateOne(
     latest && !pluginOf(old.entry)
       ? await latestSource({ ...context, notBelow: await minimumVersion(context, old) }, old)
       : source;
-  const outcomes = await installPackages({ ...context, askConsent, notBelow, afterWidening: "update again" }, [wanted]);
+  const checkBeforeCommit = (current: PackageState): void => requireSameSource(current, old, wanted);
+  const own = { ...context, askConsent, notBelow, checkBeforeCommit, afterWidening: "update again" };
+  const outcomes = await installPackages(own, [wanted]);
   for (const { action, unchecked, advisories } of wasShown ? [] : outcomes)
     for (const message of [unchecked, uncheckedAdvisories(advisories)])
       if (action === "update" && message) context.report({ level: "info", message });
