@@ -51,7 +51,7 @@ export async function openProgramSandbox(
   const runner = programRunner(sandbox, realTarget(stagingFolder), { ...access, runsAnyProgram: true });
   const running = new Set<RunningProgram>();
   const shells = new Set<SandboxShell>();
-  const calls = new Set<{ what: string }>();
+  const calls = new Set<{ what: string; signal?: AbortSignal }>();
   let isClosed = false;
 
   if (ask) {
@@ -131,8 +131,8 @@ export async function openProgramSandbox(
     },
 
     async during(what, work, signal) {
-      const call = { what };
-      const dismiss = (): void => void (calls.size === 1 && allowance.dismiss());
+      const call = { what, signal };
+      const dismiss = (): void => void ([...calls].every((each) => each.signal?.aborted) && allowance.dismiss());
       if (calls.size === 0) allowance.endOnce();
       calls.add(call);
       signal?.addEventListener("abort", dismiss, { once: true });
