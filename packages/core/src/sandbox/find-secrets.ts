@@ -8,6 +8,8 @@ const MAX_FOLDERS = 300_000;
 /** Some file systems keep times no finer, so a later change could leave a folder's time as it is. */
 const CLOCK_STEP_MS = 2000;
 const SYSTEM = /^\/(proc|sys|dev|nix|snap|lib\w*|s?bin|usr\/(lib\w*|s?bin|share|include))$/;
+/** What lies in a `.pi` while pi saves its lock file. It holds no secret, and a mask for what has gone fails a launch. */
+const WHILE_SAVING = /^(settings\.json\.writers|\.pi-.+\.tmp)$/;
 
 export interface Secret {
   path: string;
@@ -33,6 +35,7 @@ function list(folder: string): Listing | undefined {
   const [inGit, inPi] = [start.includes("/.git/"), start.includes("/.pi/")];
   for (const entry of readdirSync(folder, { withFileTypes: true })) {
     const { name } = entry;
+    if (parent === ".pi" && WHILE_SAVING.test(name)) continue;
     const isFolder = entry.isDirectory();
     if (isFolder) {
       const isSkipped = INSTALLED_CODE.includes(name) || (inGit && /^(objects|refs|logs|lfs)$/.test(name));

@@ -76,7 +76,7 @@ function mountOptions(plan: LaunchPlan, hasProc: boolean): string[] {
   for (const { path: folder } of staged.filter(({ path }) => shows(path))) {
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       const path = join(folder, entry.name);
-      if (entry.isSymbolicLink()) restored.push("--symlink", readlinkSync(path), path);
+      if (entry.isSymbolicLink()) tryOrUndefined(() => restored.push("--symlink", readlinkSync(path), path));
       else if (ruleAt(mounts, path)?.path !== path) mounts.push({ path, access: "read" });
     }
   }
@@ -92,11 +92,12 @@ function mountOptions(plan: LaunchPlan, hasProc: boolean): string[] {
   ];
   const ordered = all.toSorted((a, b) => a.path.length - b.path.length);
   const masks = ordered.filter(({ path, access }) => access === "none" && shows(dirname(path))).map(({ path }) => path);
-  const options = ordered.flatMap(({ path, access, scratch = path }) => {
+  // A file such as a lock may be gone before it is mounted. Only a mount in a writable folder guards anything.
+  const optional = new Set(mounts.filter(({ path }) => ruleAt(mounts, dirname(path))?.access !== "write"));
+  const options = ordered.flatMap((mount) => {
+    const { path, access, scratch = path } = mount;
     if (access === "none") return masks.includes(path) ? ["--tmpfs", path] : [];
-    // A shell is shown each file of the home folder, and one such as a lock may be gone by now.
-    const readOnly = plan.isShell && scratch === path && !shows(dirname(path)) ? "--ro-bind-try" : "--ro-bind";
-    return [access === "write" ? "--bind" : readOnly, scratch, path];
+    return [`${access === "write" ? "--bind" : "--ro-bind"}${optional.has(mount) ? "-try" : ""}`, scratch, path];
   });
 
   const links = new Map<string, string>();
