@@ -105,17 +105,24 @@ test("a tool that is aborted while its process starts does not run afterwards", 
   expect(rpc.notices).toEqual(["hi"]);
 });
 
+test("a call after an abort does not go to the process that is about to be stopped", async () => {
+  const { user, model } = await setUp([call("spin"), call("good"), "ok"], tool("spin", SPIN) + toolSource("good"));
+  // The turn's wait for the tool goes by the clock, so in a busy pi it ends before the process is stopped.
+  const busy = "() => setTimeout(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500))";
+  addExtension(user, "busy", `pi.on("agent_start", (_, ctx) => ctx.signal.addEventListener("abort", ${busy}));`);
+  const rpc = startRpc(user);
+  await abortWhenStuck(rpc, "go");
+  await rpc.prompt("next");
+  expect(model.requests.at(-1)!.toolResults.at(-1)).toBe("ran");
+});
+
 test("aborts do not use up the restarts", async () => {
   const { user, model } = await setUp(
     [...Array(4).fill(call("spin")), call("good"), "ok"],
-    tool("spin", SPIN) + toolSource("good") + command("wait", ""),
+    tool("spin", SPIN) + toolSource("good"),
   );
   const rpc = startRpc(user);
-  for (let round = 0; round < 4; round++) {
-    await abortWhenStuck(rpc, "go");
-    // A busy pi can end the turn just before it stops the process. A command then waits for that.
-    await rpc.prompt("/wait");
-  }
+  for (let round = 0; round < 4; round++) await abortWhenStuck(rpc, "go");
   await rpc.prompt("last");
   expect(model.requests.at(-1)!.toolResults.at(-1)).toBe("ran");
 });

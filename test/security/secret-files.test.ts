@@ -97,3 +97,15 @@ test.for([
   const body = `return [await outcome(() => fs.readFileSync("${file}", "utf8"))];`;
   expect(await result(user, [grant!], body, { cwd })).toEqual([DENIED]);
 });
+
+test("an extension starts though a secret that was to be hidden from it has just gone", async (context) => {
+  const user = confine(context, new User({ ".env.swp": "secret", ".env": "secret" }), "kernel");
+  const hook = `const { prototype } = require("child_process").ChildProcess, { spawn } = prototype;
+    prototype.spawn = function (options) {
+      if (options.args.includes("pi-confined")) require("fs").rmSync(".env.swp", { force: true });
+      return spawn.call(this, options);
+    };`;
+  const env = { NODE_OPTIONS: `--require ${writeFiles(user.root, { "hook.cjs": hook })}/hook.cjs` };
+  const body = 'return [fs.readdirSync("."), await outcome(() => fs.readFileSync(".env"))];';
+  expect(await result(user, ["read:."], body, { env })).toEqual([[".env"], DENIED]);
+});

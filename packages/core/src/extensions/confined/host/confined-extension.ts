@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { PiError } from "../../../base/errors.ts";
+import { messageOf, PiError } from "../../../base/errors.ts";
 import type { Answer, Ask, OpenQuestion } from "../../../capabilities/allowance.ts";
 import { configurationOf } from "../../configuration.ts";
 import type { HostLink } from "../../host.ts";
@@ -16,6 +16,9 @@ import type { StartedProcess, startProcess } from "./start-process.ts";
 import { Turn } from "./turn.ts";
 
 const MAX_RESTARTS = 3;
+/** A file that was to be hidden can go before bubblewrap covers it. A new launch looks afresh. */
+const MOUNT_FAILED = /\): bwrap: Can't /;
+const MAX_LAUNCHES = 3;
 /** Where `pi.on` takes its handler. */
 const HANDLER = "/1";
 
@@ -34,6 +37,13 @@ interface ProcessState {
   isReady: boolean;
   hasEnded?: boolean;
   turn: Turn;
+}
+
+interface RunningCall {
+  entry: RegistrationEntry;
+  signal?: AbortSignal;
+  /** Absent for one that began after its abort, and so may take its time. */
+  result?: Promise<unknown>;
 }
 
 /** Resolves to nothing as soon as `signal` aborts. */
@@ -90,7 +100,7 @@ export class ConfinedExtension {
   readonly #table: RegistrationTable;
   #cache: RegistrationCache | undefined;
   readonly #guard: FailClosedGuard;
-  readonly #running: { entry: RegistrationEntry; signal?: AbortSignal }[] = [];
+  readonly #running: RunningCall[] = [];
   #record: Registration[] | undefined;
   #state: ProcessState | undefined;
   /** One that was started ahead of its use. It does not count as running, since no factory has run in it. */
@@ -207,7 +217,13 @@ export class ConfinedExtension {
     return state;
   }
 
-  async #start(state: ProcessState): Promise<Connection> {
+  async #start(state: ProcessState, launches = 1): Promise<Connection> {
+    const factory: FactoryRun = { running: true, registrations: [], onlyRegisters: true };
+    const launchesAgain = (error: unknown): boolean =>
+      launches < MAX_LAUNCHES &&
+      factory.running &&
+      !factory.registrations.length &&
+      MOUNT_FAILED.test(messageOf(error));
     const onEnd = (): void => {
       state.hasEnded = true;
       if (this.#state === state) this.#state = undefined;
@@ -219,6 +235,7 @@ export class ConfinedExtension {
         this.#link,
         onWithheld,
         (error, failedCalls) => {
+          if (launchesAgain(error)) return;
           onEnd();
           if (error.code === "EXTENSION_STOPPED") this.#starts--;
           if (!failedCalls) this.#link.onFault(error);
@@ -226,7 +243,6 @@ export class ConfinedExtension {
       );
       const [table, { owner }] = [this.#table, this.#link];
       state.connection = connection;
-      const factory: FactoryRun = { running: true, registrations: [], onlyRegisters: true };
       const { cacheScope, absent } = await open(
         childApi({ api: this.#api, exec, owner, table, factory }),
         () => passedSwitches(factory.registrations),
@@ -241,6 +257,7 @@ export class ConfinedExtension {
       return connection;
     } catch (error) {
       state.connection?.close();
+      if (launchesAgain(error)) return this.#start(state, launches + 1);
       onEnd();
       throw error;
     }
@@ -267,10 +284,17 @@ export class ConfinedExtension {
     // Nor is one started only to hear how an aborted run ends.
     if (kind === "notify" && rules.signal?.aborted && !this.#state?.isReady) return undefined;
 
-    if (entry.method === "registerTool" && path === "/0/execute") this.#followConfiguration();
-    const state = this.#ensureProcess();
     // A start may itself bring these about and wait for them, as `await pi.setModel()` does.
     const cannotWait = kind ? kind === "notify" && !lifecycle : entry.method === "registerProvider";
+    // A turn can end before its aborted calls do. They end within moments, and may take the process with them.
+    const aborted = this.#running.filter(({ signal, result }) => result && signal?.aborted);
+    if (aborted.length > 0 && !(cannotWait || lifecycle || rules.isMessage || rules.signal?.aborted)) {
+      await Promise.allSettled(aborted.map(({ result }) => result));
+      if (rules.signal?.aborted) throw this.#error("EXTENSION_STOPPED", "was still busy at the abort", "Try again.");
+    }
+
+    if (entry.method === "registerTool" && path === "/0/execute") this.#followConfiguration();
+    const state = this.#ensureProcess();
     const isOpen = state.isReady || (cannotWait && entry.functions);
     const connection = (isOpen && state.connection) || (await unlessAborted(state.started, rules.signal));
     if (!connection) {
@@ -287,15 +311,17 @@ export class ConfinedExtension {
       if (entry.undo) return entry.undo();
       throw this.#error("EXTENSION_FAILED", `no longer registers ${entry.name}`, "Reload to see what it offers now.");
     }
-    const call = { entry, signal: rules.signal };
+    const call: RunningCall = { entry, signal: rules.signal };
     this.#running.push(call);
-    const result = await this.#guard
+    const result = this.#guard
       .guardCall(entry, args, () => connection.invoke(target, args, rules))
       .finally(() => {
         this.#running.splice(this.#running.indexOf(call), 1);
         this.#endRound();
       });
+    if (!rules.signal?.aborted) call.result = result;
+    const value = await result;
     if (lifecycle === "start") this.#sessionStarts.set(entry, args);
-    return result;
+    return value;
   }
 }
