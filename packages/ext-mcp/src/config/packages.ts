@@ -113,6 +113,10 @@ function editServer(
   const fields = JSON.parse(JSON.stringify({ allowScripts: edit.allowScripts, capabilities: edit.capabilities }));
   const edited = (raw: unknown): Record<string, unknown> => {
     if (!old) return { command: "npx", args: ["-y", spec], ...fields };
+    if (raw === undefined) {
+      const cause = `The MCP server "${name}" was removed by another command since this one began`;
+      throw new PiError("FILE_BUSY", cause, "That change stands. `pi mcp list` shows what you have.");
+    }
     return { ...Object(oldSpec && edit.source.startsWith("npm:") ? withSpec(raw, oldSpec, spec) : raw), ...fields };
   };
   // An entry that only adjusts the server may stand in the first file, and its command in the second.
