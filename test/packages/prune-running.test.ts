@@ -1,12 +1,15 @@
 import { spawn } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { tryLock } from "@pi-market/core/base/file-lock";
 import { beforeAll, expect, test, vi } from "vitest";
 import { startModelServer } from "../peers/model-server.ts";
+import { addExtension } from "../support/agent.ts";
+import { showing, shown } from "../support/asking.ts";
 import { runWithSdk } from "../support/consumer.ts";
 import { needsMounts } from "../support/disk.ts";
 import { listed, succeeds, useRegistry } from "../support/installing.ts";
+import { confine } from "../support/levels.ts";
 import { serverPackage } from "../support/mcp-package.ts";
 import { extensionPackage } from "../support/packages.ts";
 import { Rpc, startRpc } from "../support/rpc.ts";
@@ -131,4 +134,19 @@ test("a pi whose home is read-only runs, and its packages are kept", async (cont
   expect(await prune(user)).toEqual([]);
   await rpc.close();
   expect(await prune(user)).toEqual(["late"]);
+});
+
+test("a confined extension keeps what its program is writing, and can start another", async (context) => {
+  const user = confine(context, newUser(), "kernel");
+  const body = `const [cp, { once }] = [await import("node:child_process"), await import("node:events")];
+    let child;
+    ${showing("begin", 'String(await once((child = cp.spawn("sh", ["-c", "echo kept > out; echo begun; read line; :"])).stdout, "data")).trim()')}
+    ${showing("end", '(child.stdin.end(), String((await once(child, "close"))[0]))')}
+    ${showing("next", '(await pi.exec("sh", ["-c", "echo fine >&2"])).stderr.trim()')}`;
+  addExtension(user, "writer", body, ["commands", "exec:sh", "read:.", "write:out"]);
+  const rpc = startRpc(user);
+  expect(await shown(rpc, "/begin")).toBe("begun");
+  await prune(user);
+  expect([await shown(rpc, "/end"), await shown(rpc, "/next")]).toEqual(["0", "fine"]);
+  expect(readFileSync(join(user.project, "out"), "utf8")).toBe("kept\n");
 });

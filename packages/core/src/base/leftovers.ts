@@ -14,14 +14,19 @@ const ownSpace = (): string => `${digest(pidSpace()).slice(0, 8)}-`;
 /** The start of a temporary name of this process's. */
 export const ownPrefix = (prefix: string): string => `${prefix}${ownSpace()}${process.pid}-`;
 
+/** Whether a name that `ownPrefix` began is known to be that of a process which has ended. */
+export function makerHasEnded(name: string, prefix: string): boolean {
+  const own = prefix + ownSpace();
+  return name.startsWith(own) && !processExists(Number.parseInt(name.slice(own.length), 10));
+}
+
 /** Removes what is named `prefix…suffix` in a folder, where its maker has ended or it has lain for a day. */
 export function removeLeftovers(folder: string, prefix: string, suffix = ""): void {
   const names = tryOrUndefined(() => readdirSync(folder)) ?? [];
   for (const name of names.filter((each) => each.startsWith(prefix) && each.endsWith(suffix))) {
-    const [path, own] = [join(folder, name), prefix + ownSpace()];
+    const path = join(folder, name);
     const stats = lstatSync(path, { throwIfNoEntry: false });
-    const isOrphan = name.startsWith(own) && !processExists(Number.parseInt(name.slice(own.length), 10));
-    if (!stats || (!isOrphan && Date.now() - stats.mtimeMs <= ABANDONED_MS)) continue;
+    if (!stats || (!makerHasEnded(name, prefix) && Date.now() - stats.mtimeMs <= ABANDONED_MS)) continue;
     // A script of the killed command may still be writing there. The next command tries again.
     tryOrUndefined(() => rmSync(path, { recursive: true, force: true }));
   }

@@ -4,12 +4,14 @@
 import fs from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { tryLstat } from "../base/folders.ts";
-import { temporaryBeside } from "../base/leftovers.ts";
+import { ownPrefix, temporaryBeside } from "../base/leftovers.ts";
 import { ancestors, isInside } from "../base/paths.ts";
 import { accessAt, type FileRule } from "./file-rules.ts";
 
 /** Each entry of a staged folder that the program may read takes a mount, and bubblewrap takes only so many. */
 const MAX_ENTRIES = 1000;
+
+export const SCRATCH_PREFIX = "program-";
 
 export interface StagedFolder {
   path: string;
@@ -41,7 +43,11 @@ export function stageMissingGrants(
     if (accessAt(mounted, path) === "write") continue;
     if (!tryLstat(path)?.isDirectory() || !isWritableFolder(path) || !isWritableFolder(store)) continue;
     if (accessAt(mounted, path) !== "none" && fs.readdirSync(path).length > MAX_ENTRIES) continue;
-    const folder = staged.get(path) ?? { path, scratch: fs.mkdtempSync(join(store, "program-")), grants: [] };
+    const folder = staged.get(path) ?? {
+      path,
+      scratch: fs.mkdtempSync(join(store, ownPrefix(SCRATCH_PREFIX))),
+      grants: [],
+    };
     staged.set(path, folder);
     folder.grants.push(grant);
     fs.mkdirSync(join(folder.scratch, relative(path, dirname(grant))), { recursive: true });

@@ -1,9 +1,11 @@
 import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { readJson } from "@pi-market/core/base/json";
+import { makerHasEnded } from "@pi-market/core/base/leftovers";
 import { isRecord } from "@pi-market/core/base/record";
 import { VERSION } from "@pi-market/core/base/version";
 import { CONFIG_DIR_NAME, type Locations } from "@pi-market/core/config/locations";
+import { SCRATCH_PREFIX } from "@pi-market/core/sandbox/staging";
 import { answeredProjects } from "@pi-market/core/trust/consent";
 import { projectRootsOf } from "@pi-market/core/trust/repository";
 import { allJournals } from "../journal/journal-file.ts";
@@ -135,11 +137,15 @@ function staleRegistrations(agentDir: string, removed: readonly Tree[]): string[
   });
 }
 
+/** What a running program has written lies among the compiled code until it ends. */
+const mayBeInUse = (name: string): boolean => name.startsWith(SCRATCH_PREFIX) && !makerHasEnded(name, SCRATCH_PREFIX);
+
 /** Prunes the store, and clears the compiled code: nothing says which of that is in use, and it is made again as needed. */
 export async function pruneStore(locations: Locations, { dryRun }: { dryRun?: boolean }): Promise<Pruned> {
   const trees = await pruneTrees(locations, dryRun);
   const caches = ["code", "compiled", "confined"].map((name) => join(locations.agentDir, "cache", name));
-  const compiled = caches.filter((folder) => existsSync(folder)).flatMap(pathsIn);
+  const cached = caches.filter((folder) => existsSync(folder)).flatMap(pathsIn);
+  const compiled = cached.filter((path) => !mayBeInUse(basename(path)));
   compiled.push(...staleRegistrations(locations.agentDir, trees.removed));
   if (!dryRun) for (const path of compiled) rmSync(path, { recursive: true, force: true, maxRetries: 3 });
   return { ...trees, compiled: compiled.length };
