@@ -71,7 +71,9 @@ export async function runScript(
     });
   }
   // A process that the script left running would hold the pipes open for good.
-  child.on("exit", () => setTimeout(() => child.stdio.map((pipe) => pipe?.destroy()), 1000).unref());
+  const closePipes = () => child.stdio.map((pipe) => pipe?.destroy());
+  // The immediate lets the event loop read what waits in the pipes, however late the timer fired.
+  child.on("exit", () => setTimeout(setImmediate, 1000, closePipes).unref());
   const [code, signal] = await once(child, "close");
   if (code === 0) return;
   const ending = signal ?? `exit code ${code}`;
