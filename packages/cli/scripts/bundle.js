@@ -6,6 +6,7 @@ import { brotliCompressSync, constants } from "node:zlib";
 import { build } from "esbuild";
 import { moduleFacade, toCommonJs, withBundleRequire, withImportMark } from "./commonjs.js";
 import { deferredEntryPoints, deferredLibraries } from "./deferred.js";
+import { lateValues } from "./late-values.js";
 import { licenceNotices } from "./notices.js";
 import { pack } from "./pack.js";
 import { withoutLibraries } from "./source-maps.js";
@@ -128,7 +129,7 @@ const { metafile, outputFiles } = await build({
     // fetch-blob loads it where Node has no streams of its own.
     "web-streams-polyfill/dist/ponyfill.es2018.js": LEFT_OUT,
   },
-  plugins: [sharedCodeCache, sharpInWebAssembly, deferredLibraries],
+  plugins: [sharedCodeCache, sharpInWebAssembly, deferredLibraries, lateValues],
   write: false,
 });
 
